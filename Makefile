@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STUBS ?= .typing
+
+.PHONY: setup demo test lint stubs check-stubs
+
+setup: .venv/.ready
+
+.venv/.ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/veilmine demo
+
+test: setup
+	$(BIN)/pytest -q
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+# .typing/veilmine/protos is a link to protos/, so the stubs land beside their source.
+stubs: setup
+	$(BIN)/python -m grpc_tools.protoc -Iveilmine/protos=protos \
+		--python_out=$(STUBS) --pyi_out=$(STUBS) --grpc_python_out=$(STUBS) protos/*.proto
+
+check-stubs: setup
+	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(MAKE) -s stubs STUBS="$$fresh" && \
+		diff -r -x '*.proto' -x __init__.py -x __pycache__ protos "$$fresh/veilmine/protos"

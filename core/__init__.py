@@ -1,0 +1,1 @@
+"""Logic without sockets: data, mining, cryptography, protocols and privacy."""

@@ -1,0 +1,48 @@
+"""Array types, and the few ragged-array idioms that the rest is built on."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Words: TypeAlias = NDArray[np.unsignedinteger[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Where runs of these lengths start when laid end to end, and where the last one stops."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """`range(start, start + length)` for each pair, end to end."""
+    offsets = offsets_of(lengths)
+    positions: Ints = np.repeat(starts - offsets[:-1], lengths)
+    positions += np.arange(offsets[-1])
+    return positions
+
+
+def run_starts(values: NDArray[Any]) -> Bools:
+    """True where a value differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def blocks(length: int, size: int) -> Iterator[slice]:
+    for start in range(0, length, size):
+        yield slice(start, min(start + size, length))
+
+
+def weighted_blocks(offsets: Ints, size: int) -> Iterator[slice]:
+    """Slices of runs that hold at most `size` elements together, or are a single run."""
+    start = 0
+    while start < len(offsets) - 1:
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + size, "right")) - 1)
+        yield slice(start, stop)
+        start = stop

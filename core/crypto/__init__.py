@@ -1,0 +1,1 @@
+"""Identities, keys and mask streams, on primitives from `cryptography`."""

@@ -1,0 +1,1 @@
+"""Baskets: how they are held, read, cut into partitions and generated."""

@@ -1,0 +1,81 @@
+"""Transactions as a compressed sparse row matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from veilmine.core.arrays import Ints, blocks, offsets_of, ranges, run_starts, weighted_blocks
+
+_BLOCK = 1 << 18  # entries handled at once: temporaries stay small, and in cache
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Baskets:
+    """Basket i holds `items[offsets[i]:offsets[i + 1]]`: distinct indices of `names`, ascending."""
+
+    names: Sequence[str]
+    offsets: Ints
+    items: Ints
+
+    @classmethod
+    def empty(cls) -> "Baskets":
+        return cls((), np.zeros(1, np.int64), np.zeros(0, np.int32))
+
+    @classmethod
+    def from_runs(cls, names: Sequence[str], lengths: Ints, items: Ints) -> "Baskets":
+        """From each basket's items in any order. Repeats count once; negative ones are dropped."""
+        offsets = offsets_of(lengths)
+        kept_lengths = np.empty(len(lengths), np.int64)
+        kept_items, filled = np.empty(len(items), np.int32), 0
+        for rows in weighted_blocks(offsets, _BLOCK):
+            chunk = items[offsets[rows.start] : offsets[rows.stop]]
+            cells = np.repeat(np.arange(rows.stop - rows.start) << 32, lengths[rows])
+            cells |= chunk
+            cells = cells.compress(chunk >= 0)
+            cells.sort()
+            cells = cells.compress(run_starts(cells))
+            kept_lengths[rows] = np.bincount(cells >> 32, minlength=rows.stop - rows.start)
+            kept_items[filled : filled + len(cells)] = cells.astype(np.int32)
+            filled += len(cells)
+        kept_items.resize(filled, refcheck=False)
+        return cls(names, offsets_of(kept_lengths), kept_items)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return "Baskets(...)"  # even the sizes are a party's secret
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def entry_rows(self) -> Ints:
+        """The basket that each entry of `items` belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def item_counts(self) -> Ints:
+        counts = np.zeros(len(self.names), np.int64)
+        for block in blocks(len(self.items), max(_BLOCK, len(counts))):
+            counts += np.bincount(self.items[block], minlength=len(counts))
+        return counts
+
+    def span(self, rows: slice) -> "Baskets":
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        return Baskets(self.names, offsets - offsets[0], self.items[offsets[0] : offsets[-1]])
+
+    def take(self, rows: Ints) -> "Baskets":
+        lengths = self.lengths[rows]
+        offsets = offsets_of(lengths)
+        items = np.empty(offsets[-1], np.int32)
+        for block in weighted_blocks(offsets, _BLOCK):
+            entries = ranges(self.offsets[rows[block]], lengths[block])
+            items[offsets[block.start] : offsets[block.stop]] = self.items[entries]
+        return Baskets(self.names, offsets, items)
+
+    def over(self, names: Sequence[str]) -> "Baskets":
+        """The same baskets, numbered by `names`. Other items are dropped."""
+        position = {name: index for index, name in enumerate(names)}
+        renumbered = np.array([position.get(name, -1) for name in self.names], np.int32)
+        return Baskets.from_runs(names, self.lengths, renumbered[self.items])

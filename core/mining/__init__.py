@@ -1,0 +1,1 @@
+"""Itemsets and rules on arrays. Nothing here knows about cryptography."""

@@ -1,0 +1,124 @@
+"""Options declared once, as dataclass fields, for flags, keywords and job files alike."""
+
+import csv
+import dataclasses
+import difflib
+import math
+import numbers
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeVar
+
+from veilmine.core.errors import InputError
+
+T = TypeVar("T")
+Converter = Callable[[Any], Any]
+
+
+def option(convert: Converter, help: str, default: Any = None, metavar: str = "") -> Any:
+    """A field whose `convert` takes typed text or a Python value, and raises ValueError."""
+    about = {"convert": convert, "help": help, "metavar": metavar}
+    return dataclasses.field(default=default, metadata=about)
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def names_of(kind: type[Any]) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean {near[0]!r}?" if near else f"the options are {', '.join(known)}."
+            raise InputError(f"There is no option {name!r}; {hint}")
+
+
+def parse(kind: type[T], given: Mapping[str, Any]) -> T:
+    """Build `kind` from those of `given` that are its fields. None means "not given"."""
+    values = {}
+    for field in dataclasses.fields(kind):  # type: ignore[arg-type]
+        if (value := given.get(field.name)) is not None:
+            try:
+                values[field.name] = field.metadata["convert"](value)
+            except ValueError as error:
+                raise InputError(f"{flag_of(field.name)} {error}; got {value!r}.") from None
+    return kind(**values)
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("must be true or false")
+    return value
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text")
+    return value
+
+
+def choice(*allowed: str) -> Converter:
+    def convert(value: Any) -> str:
+        if value not in allowed:
+            raise ValueError(f"must be one of {', '.join(allowed)}")
+        return str(value)
+
+    return convert
+
+
+def fraction(value: Any) -> Fraction:
+    """The number that the user meant: 0.07 is 7/100, "0.5%" is 1/200 and 5/6 is five sixths."""
+    try:
+        if isinstance(value, float):
+            simple = Fraction(value).limit_denominator(10**9)
+            return simple if float(simple) == value else Fraction(str(value))
+        written = str(value).strip()
+        digits = written.removesuffix("%").rstrip()
+        # Fraction would spend minutes expanding an exponent such as 1e-999999999.
+        if "/" not in digits and abs(Decimal(digits).adjusted()) > 300:
+            raise ValueError
+        return Fraction(digits) / (100 if written.endswith("%") else 1)
+    except (ValueError, ArithmeticError):
+        raise ValueError("must be a number, with a point for decimals") from None
+
+
+def number(wanted: str, within: Callable[[Fraction], bool]) -> Converter:
+    def convert(value: Any) -> Fraction:
+        if not within(exact := fraction(value)):
+            raise ValueError(f"must be {wanted}")
+        return exact
+
+    return convert
+
+
+def whole(least: int, most: int = 2**62) -> Converter:
+    def convert(value: Any) -> int:
+        exact = fraction(value)
+        if exact.denominator != 1 or exact < least or "%" in str(value):
+            raise ValueError(f"must be a whole number, at least {least}")
+        if exact > most:
+            raise ValueError(f"must be at most {most:,}")
+        return math.floor(exact)
+
+    return convert
+
+
+def name_list(value: Any) -> tuple[str, ...]:
+    """Names as a list, or as one line of CSV: `milk,"bread, sliced"`."""
+    if isinstance(value, str):
+        value = [
+            name for line in csv.reader(value.splitlines(), skipinitialspace=True) for name in line
+        ]
+    elif isinstance(value, numbers.Integral):
+        value = [value]
+    if not isinstance(value, Iterable) or isinstance(value, bytes):
+        raise ValueError("must be a list of names")
+    names = (unicodedata.normalize("NFC", str(name).strip()) for name in value)
+    return tuple(dict.fromkeys(filter(None, names)))

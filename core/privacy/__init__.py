@@ -1,0 +1,1 @@
+"""Differential privacy: the accountant, the noise and the private miners."""

@@ -1,0 +1,1 @@
+"""The multi-party protocols. Each module opens with who learns what."""

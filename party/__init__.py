@@ -1,0 +1,1 @@
+"""One organisation's process: its rows and its connection to the coordinator."""

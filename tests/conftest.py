@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+
+PUBLIC_DATA = Path(os.environ.get("VEILMINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture
+def public():
+    """The path of a public data set; the test is skipped without it (docs/benchmarks.md)."""
+
+    def find(name):
+        if not (PUBLIC_DATA / name).exists():
+            pytest.skip(f"{name} is not in VEILMINE_DATA")
+        return PUBLIC_DATA / name
+
+    return find

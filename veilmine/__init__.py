@@ -1,0 +1,37 @@
+"""Mine association rules across organisations without showing each other the data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from veilmine.core.errors import InputError, JobError, VeilmineError
+
+if TYPE_CHECKING:
+    from veilmine.api import mine, simulate
+    from veilmine.result import Itemset, Result, Rule
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Itemset",
+    "JobError",
+    "Result",
+    "Rule",
+    "VeilmineError",
+    "mine",
+    "simulate",
+]
+
+# Loaded on first use, so that `veilmine --help` needs neither numpy nor gRPC.
+_HOMES = {
+    "mine": "api",
+    "simulate": "api",
+    "Itemset": "result",
+    "Result": "result",
+    "Rule": "result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'veilmine' has no attribute {name!r}")
+    return getattr(import_module(f"veilmine.{_HOMES[name]}"), name)

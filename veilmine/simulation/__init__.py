@@ -1,0 +1,1 @@
+"""A coordinator and one process per party on this machine."""

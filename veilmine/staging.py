@@ -1,0 +1,41 @@
+"""Output that appears whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from veilmine.core.errors import InputError
+
+
+def check_writable(folder: Path) -> Path:
+    """Refuse early a folder that cannot be written. Returns its nearest part that exists."""
+    folder = folder.absolute()
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise InputError(f"Cannot write to {folder}: {existing} is not a folder. Change --out.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {folder}: permission denied. Change --out.")
+    return existing
+
+
+@contextmanager
+def staged(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only if the block succeeds.
+
+    They replace files of the same name there, unless one of those is among `inputs`.
+    """
+    try:
+        with tempfile.TemporaryDirectory(prefix=".veilmine-", dir=check_writable(folder)) as name:
+            yield Path(name)
+            written = sorted(Path(name).iterdir())
+            protected = {path.resolve() for path in inputs}
+            for target in (folder / path.name for path in written):
+                if target.is_dir() or target.resolve() in protected:
+                    raise InputError(f"The output would overwrite {target}. Change --out.")
+            folder.mkdir(parents=True, exist_ok=True)
+            for path in written:
+                path.replace(folder / path.name)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror or error}.") from None
