@@ -1,6 +1,5 @@
 """The `veilmine` command. Subcommands import what they need only when they run."""
 
-import os
 import signal
 import sys
 
