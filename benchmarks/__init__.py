@@ -1,0 +1,1 @@
+"""Whole-command timings of veilmine beside other tools, with every result checked."""

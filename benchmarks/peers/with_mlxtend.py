@@ -1,0 +1,62 @@
+"""Itemsets and rules with mlxtend's fpgrowth, on the pooled file with no privacy.
+
+On files with many rare items, most of mlxtend's time goes into the one-hot frame. `--prefilter`
+avoids that by counting single items first, outside mlxtend, and encoding only the frequent ones.
+"""
+
+from collections import Counter
+from itertools import chain
+
+import pandas as pd
+from mlxtend.frequent_patterns import association_rules, fpgrowth
+from mlxtend.preprocessing import TransactionEncoder
+
+from benchmarks.peers import command
+
+METRICS = ["support", "confidence", "lift", "leverage", "conviction"]
+
+
+def drop_rare_items(baskets: list[list[str]], min_count: int) -> list[set[str]]:
+    counts = Counter(chain.from_iterable(baskets))
+    frequent = {item for item, count in counts.items() if count >= min_count}
+    return [frequent.intersection(basket) for basket in baskets]
+
+
+def one_hot(baskets: list[list[str]] | list[set[str]], sparse: bool) -> pd.DataFrame:
+    encoder = TransactionEncoder().fit(baskets)
+    matrix = encoder.transform(baskets, sparse=sparse)
+    if sparse:
+        return pd.DataFrame.sparse.from_spmatrix(matrix, columns=encoder.columns_)
+    return pd.DataFrame(matrix, columns=encoder.columns_, copy=False)
+
+
+def main() -> None:
+    parser = command.options(__doc__)
+    parser.add_argument("--encoding", choices=["sparse", "dense"], default="sparse")
+    parser.add_argument("--prefilter", action="store_true")
+    args = parser.parse_args()
+
+    baskets = command.read_baskets(args.data)
+    transactions = len(baskets)
+    kept = drop_rare_items(baskets, args.min_count) if args.prefilter else baskets
+    frame = one_hot(kept, sparse=args.encoding == "sparse")
+
+    # mlxtend compares floats and loses ties, so both thresholds sit just under the true ones.
+    itemsets = fpgrowth(frame, (args.min_count - 0.5) / transactions, use_colnames=True)
+    rules = association_rules(
+        itemsets,
+        transactions,
+        min_threshold=float(args.min_confidence) - 1e-12,
+        return_metrics=METRICS,
+    )
+
+    for table in (itemsets, rules):
+        table["count"] = (table["support"] * transactions).round().astype(int)
+    counts = dict(zip(itemsets["itemsets"], itemsets["count"], strict=True))
+    command.write_itemsets(args.out, counts, transactions)
+    columns = ["antecedents", "consequents", "count", *METRICS]
+    command.write_rules(args.out, rules[columns].itertuples(index=False))
+
+
+if __name__ == "__main__":
+    main()
