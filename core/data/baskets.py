@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -73,6 +74,18 @@ class Baskets:
             entries = ranges(self.offsets[rows[block]], lengths[block])
             items[offsets[block.start] : offsets[block.stop]] = self.items[entries]
         return Baskets(self.names, offsets, items)
+
+    def compact(self) -> "Baskets":
+        """The same baskets, without the names that none of them holds."""
+        held = np.zeros(len(self.names), bool)
+        for block in blocks(len(self.items), _BLOCK):
+            held[self.items[block].astype(np.intp)] = True
+        if held.all():
+            return self
+        renumbered, items = np.cumsum(held, dtype=np.int32) - 1, np.empty(len(self.items), np.int32)
+        for block in blocks(len(items), _BLOCK):
+            items[block] = renumbered.take(self.items[block])
+        return Baskets(list(compress(self.names, held.tolist())), self.offsets, items)
 
     def over(self, names: Sequence[str]) -> "Baskets":
         """The same baskets, numbered by `names`. Other items are dropped."""

@@ -1,0 +1,65 @@
+"""Files with a basket a line: FIMI, SPMF and ragged CSV."""
+
+import re
+
+import numpy as np
+
+from veilmine.core.data import layout
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.options import Reading
+from veilmine.core.data.records import records
+from veilmine.core.data.text import Text
+from veilmine.core.data.vocabulary import Column
+from veilmine.core.errors import InputError
+
+DECLARATION = "# veilmine baskets"  # a first line that stands for --shape baskets --separator ,
+EMPTY_BASKET = '""'
+
+_DECLARED = re.compile(rf"{DECLARATION},*(?:\n|\Z)")
+_MARKUP = re.compile(r"""\s*(\[\s*[\[{]|\{\s*"|\[["'].*\],?\n|<\?xml|<!doctype|<html)""", re.I)
+
+
+def read_baskets(text: Text, reading: Reading) -> tuple[Baskets, str]:
+    text, separator = settle(text, reading)
+    column, lengths, skip = Column(), [np.zeros(0, np.int64)], int(reading.header)
+    # Spreadsheets save an empty row as a line of separators.
+    nothing = rf'\A(?:[\s\x{{{ord(separator):x}}}]|"\s*")*\z'
+    for batch in records(text, separator):
+        blank = batch.lines.str.contains(nothing) & (batch.lines != EMPTY_BASKET)
+        fields = (batch.fields.filter(~blank) if blank.any() else batch.fields).slice(skip)
+        skip = 0
+        lengths.append(fields.list.len().to_numpy().astype(np.int64))
+        column.extend(fields.explode())
+    names, items = column.finish(reading.missing)
+    baskets = Baskets.from_runs(names.to_list(), np.concatenate(lengths), items)
+    if not len(baskets) and not reading.header and not _DECLARED.search(text.content):
+        raise InputError(f"{text.path} holds no baskets. Check the path, or export the data again.")
+    return baskets, f"baskets, separated by {layout.name_of(separator)}"
+
+
+def settle(text: Text, reading: Reading) -> tuple[Text, str]:
+    """Where the baskets start and what separates their items. Refuses what may not be baskets."""
+    if declared := _DECLARED.match(text.content, text.start):
+        return text.after(len(declared[0])), ","
+    if reading.shape is None and _MARKUP.match(text.head(layout.SAMPLE)):
+        raise InputError(
+            f"{text.path} looks like JSON or XML. Save it as CSV, or give --shape baskets"
+            " if its lines are baskets."
+        )
+    text, hint = layout.without_preamble(text)
+    separator = reading.separator or hint or layout.infer_separator(text)
+    if reading.shape is None and not reading.header:
+        rows = layout.first_rows(text, separator)
+        if not reading.no_header and (header := layout.find_header(rows)):
+            raise InputError(
+                f"{text.path} looks like a table with the columns {layout.listed(header)}."
+                " If it has a row per item, give --key COL --item COL. If each line is a basket,"
+                " give --header to skip the first line, or --shape baskets to keep it."
+            )
+        if layout.is_headless_table(rows):
+            raise InputError(
+                f"{text.path} looks like a table without a header. If it has a row per item, give"
+                " --no-header and its columns, as in --key c1 --item c2. If each line is a basket,"
+                " give --shape baskets."
+            )
+    return text, separator

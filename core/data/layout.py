@@ -1,0 +1,139 @@
+"""What the start of a file shows about its layout: the separator, and whether it is a table."""
+
+import csv
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice
+
+from veilmine.core.data.options import SEPARATORS
+from veilmine.core.data.records import QUOTED
+from veilmine.core.data.text import Text
+from veilmine.core.errors import InputError
+
+MARKS = ",;\t|"
+SAMPLE = 1 << 15  # characters
+TITLE_ROWS = 20  # the most that may stand above a header
+
+_QUOTED_FIELD = re.compile(rf"(?<![^\s,;|]){QUOTED}")
+_HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
+_NUMBERS = re.compile(r"[0-9 \t\n]*")
+_COMMENTS = re.compile(r"(?:[#%@].*\n\s*)+(?=[0-9])")
+_FIGURE = re.compile(r"[-+$€£]?\d[\d.,:/ TZ+-]*|true|false|yes|no", re.IGNORECASE)
+_HEADING = re.compile(
+    r"(transaction|trans|txn|tx|t|basket|order|invoice|receipt|bill|customer|member|user|session"
+    r"|item|product|article|sku|stock|date|time|quantity|qty|price|column|col|)"
+    r"(s|\(s\))?[ _.-]?(id|no|nr|number|name|code|description|key|\d+)?",
+    re.IGNORECASE,
+)
+
+
+def name_of(separator: str) -> str:
+    names = {mark: f"{name}s" for name, mark in SEPARATORS.items()}
+    return names.get(separator, repr(separator))
+
+
+def without_preamble(text: Text) -> tuple[Text, str | None]:
+    """Pass Excel's `sep=;` line, giving its separator, or the comments above numbered items."""
+    if hint := _HINT.match(text.content, text.start):
+        return text.after(len(hint[0])), hint[1]
+    if comments := _COMMENTS.match(text.content, text.start):
+        body = text.after(len(comments[0]))
+        if _NUMBERS.fullmatch(body.head(SAMPLE)):
+            return body, None
+    return text, None
+
+
+def infer_separator(text: Text) -> str:
+    """The mark that the most lines hold outside quotes; without any, a space or a comma."""
+    found = [at for mark in MARKS if (at := text.content.find(mark, text.start)) >= 0]
+    head = text.head(SAMPLE)
+    if found and min(found) >= text.start + len(head):  # a long run of one-item baskets
+        head += text.after(min(found) - text.start).head(SAMPLE)
+    if _NUMBERS.fullmatch(head) and " " in head:
+        return " "
+    lines = _QUOTED_FIELD.sub("x", head).split("\n")
+    suffix = text.path.suffix.lower()
+    usual = {".csv": ",", ".tsv": "\t", ".dat": " "}.get(suffix)
+    held = Counter({mark: sum(mark in line for line in lines) for mark in MARKS})
+    (mark, most), (rival, second) = held.most_common(2)
+    if not most:
+        return usual or " "
+    if usual == " " and most * 10 < sum(" " in line.strip() for line in lines):
+        return " "
+    if most == second:
+        raise InputError(
+            f"{text.path} could be separated by {name_of(mark)} or by {name_of(rival)}."
+            " Say which with --separator."
+        )
+    return mark
+
+
+def first_rows(text: Text, separator: str) -> list[list[str]]:
+    """A lenient look at the first rows that are not blank."""
+    head = text.head(SAMPLE).replace("\t", " ") if separator == " " else text.head(SAMPLE)
+    rows = []
+    with suppress(csv.Error):  # reading proper will say what is wrong, and where
+        reader = csv.reader(head.splitlines(True), delimiter=separator, skipinitialspace=True)
+        for row in islice(reader, 300):
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append(cells)
+    return rows
+
+
+def find_header(rows: list[list[str]]) -> list[str] | None:
+    """The row that names columns, if these rows look like a table rather than baskets."""
+    top = rows[:TITLE_ROWS]
+    widest = max(map(len, top), default=0)
+    below_title = next((at for at, row in enumerate(top) if len(row) >= min(widest, 3)), 0)
+    for at in sorted({0, below_title}) if rows else ():
+        if _heads(rows[at], [row for row in rows[at + 1 :] if row != rows[at]]):
+            return rows[at]
+    return None
+
+
+def _heads(header: list[str], body: list[list[str]]) -> bool:
+    names = [name for name in header if name]
+    values = {cell for row in body for cell in row}
+    if not values.isdisjoint(names) or any(map(_FIGURE.fullmatch, names)):
+        return False
+    headings = sum(bool(_HEADING.fullmatch(name)) and len(name) > 1 for name in names)
+    # `item1` is no heading above `item7`.
+    if headings >= min(2, len(names)) and not any(
+        _HEADING.fullmatch(value) for value in values if len(value) > 3 and not value[1].isdigit()
+    ):
+        return True
+    columns = _columns(body, len(header))
+    if any(map(_all_figures, columns)):
+        return True
+    # Unlike baskets, a table keeps each kind of value to its own column, and repeats some.
+    apart = bool(columns) and sum(map(len, columns)) == len(values - {""})
+    return apart and (headings > 0 or len(body) >= 2 * min(map(len, columns)) + 4)
+
+
+def is_headless_table(rows: list[list[str]]) -> bool:
+    """Whether there is a column of numbers or dates beside a column of words."""
+    columns = _columns(rows, len(rows[0])) if len(rows) >= 4 else []
+    return any(map(_all_figures, columns)) and any(
+        column and not any(map(_FIGURE.fullmatch, column)) for column in columns
+    )
+
+
+def _columns(rows: list[list[str]], width: int) -> list[set[str]]:
+    """The values in each column, if four rows in five have this width."""
+    full = [row for row in rows if len(row) == width]
+    if width < 2 or len(full) * 5 < len(rows) * 4:
+        return []
+    return [set(column) - {""} for column in zip(*full, strict=True)]
+
+
+def _all_figures(column: set[str]) -> bool:
+    return bool(column) and all(map(_FIGURE.fullmatch, column))
+
+
+def listed(names: list[str], most: int = 30) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,76 @@
+"""Delimited text as batches of ragged records.
+
+This uses Polars' string kernels, not `read_csv`, which needs rows of one width, pads short ones
+unseen, and leaves the meaning of `12" pizza` and `a, "b"` undefined.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from veilmine.core.data.text import Text
+
+BATCH = 1 << 20  # characters, and so also the limit on a record that spans lines
+QUOTED = r'"[^"]*(?:""[^"]*)*"'
+
+
+@dataclass(frozen=True, repr=False)
+class Records:
+    lines: pl.Series  # each record as written
+    fields: pl.Series  # a list for each record, still quoted and padded
+    first_line: int
+
+    def line_of(self, row: int) -> int:
+        breaks = self.lines.head(row).str.count_matches("\n", literal=True).sum()
+        return self.first_line + row + int(breaks)
+
+
+def records(text: Text, separator: str) -> Iterator[Records]:
+    content, start, line = text.content, text.start, text.first_line
+    while start < len(content):
+        stop = content.find("\n", start + BATCH) + 1 or len(content)
+        batch = content[start:stop]
+        if '"' in batch:
+            lines, fields = _split_quoted(batch, separator)
+            if lines.is_empty():
+                raise text.error(
+                    line,
+                    "a quoted value is not closed, or goes on after its closing quote."
+                    ' Put quotes round the whole value, and write a quote inside it as "".',
+                )
+            # The batch may have ended inside quotes: the next starts where this one's records end.
+            stop = start + int(lines.str.len_chars().sum()) + len(lines)
+            breaks = content.count("\n", start, stop)
+        else:
+            if separator == " ":
+                batch = batch.replace("\t", " ")
+            lines = pl.Series(batch.removesuffix("\n").split("\n"), dtype=pl.String)
+            fields, breaks = lines.str.split(separator), len(lines)
+        yield Records(lines, fields, line)
+        start, line = stop, line + breaks
+
+
+def _split_quoted(batch: str, separator: str) -> tuple[pl.Series, pl.Series]:
+    """The records before the first malformed one, and their fields."""
+    between = r" \t" if separator == " " else rf"\x{{{ord(separator):x}}}"
+    padding = rf"[[ \t]--[{between}]]*" if separator != " " else ""
+    field = rf'{padding}(?:{QUOTED}{padding}|[^" \t\n{between}][^\n{between}]*|)'
+    record = rf"(?:{field}[{between}])*{field}"
+    whole = pl.Series([batch if batch.endswith("\n") else batch + "\n"])
+    lines = whole.str.extract_all(rf"{record}\n|(?s:.+)").explode()
+    if not lines.tail(1).str.contains(rf"\A{record}\n\z").item():
+        lines = lines.head(-1)
+    lines = lines.str.strip_suffix("\n")
+    fields = (lines + separator).str.extract_all(rf"{field}[{between}]")
+    return lines, fields.list.eval(pl.element().str.head(-1))
+
+
+def unquoted(fields: pl.Series) -> pl.Series:
+    """The values that fields stand for."""
+    fields = fields.str.strip_chars(" \t")
+    quoted = fields.str.starts_with('"')
+    if not quoted.any():
+        return fields
+    inside = fields.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+    return inside.zip_with(quoted, fields)

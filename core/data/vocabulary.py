@@ -1,0 +1,51 @@
+"""From the spellings in the data to numbered names."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from veilmine.core.arrays import Ints, blocks
+from veilmine.core.data.records import unquoted
+
+# Unicode's white space, and the invisible marks that joining files and pasting leave behind.
+_PADDING = (
+    " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
+    + "".join(map(chr, range(0x2000, 0x200C)))
+)
+
+
+def tidy(values: pl.Series) -> pl.Series:
+    return values.str.strip_chars(_PADDING).str.normalize("NFC")
+
+
+def numbered(spellings: pl.Series, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
+    """The sorted distinct names, and each spelling's index in them, or -1 if it means nothing."""
+    nothing = tidy(pl.Series(["", *missing]))
+    values = tidy(spellings)
+    values = values.set(values.is_in(nothing.implode()), None)
+    indices = (values.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
+    example = np.empty(indices.max(initial=-1) + 2, np.int64)  # the spare slot takes the -1s
+    example[indices] = np.arange(len(indices))
+    return values.gather(example[:-1]), indices
+
+
+class Column:
+    """Fields gathered batch by batch, as codes: each distinct spelling is tidied only once."""
+
+    def __init__(self) -> None:
+        self._spellings = pl.Categories.random()
+        # Polars forgets the spellings when no series uses them.
+        self._anchor = pl.Series([], dtype=pl.Categorical(self._spellings))
+        self._codes = bytearray()  # grows in place, where joining arrays would need a second copy
+
+    def extend(self, fields: pl.Series) -> None:
+        self._codes += fields.cast(self._anchor.dtype).to_physical().to_numpy().data
+
+    def finish(self, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
+        """As `numbered`, for every field. The column cannot be used afterwards."""
+        names, indices = numbered(unquoted(self._spellings.to_series()), missing)
+        codes = np.frombuffer(self._codes, np.int32)
+        for block in blocks(len(codes), 1 << 16):
+            codes[block] = indices.take(codes[block])
+        return names, codes

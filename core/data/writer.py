@@ -1,0 +1,67 @@
+"""Basket files that read back to the same baskets with no options."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from veilmine.core.arrays import weighted_blocks
+from veilmine.core.data.basket_file import DECLARATION, EMPTY_BASKET, settle
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.options import Reading
+from veilmine.core.data.text import Text
+from veilmine.core.errors import InputError
+
+_NEEDS_QUOTES = re.compile(r'[,;|"\t\n]|^#|^sep=', re.IGNORECASE)
+_FORMULA = re.compile(r"[=+@-]")
+
+
+def suits_fimi(baskets: Baskets) -> bool:
+    """Whether the space-separated format of numbered items can hold these baskets."""
+    numbered = all(name.isascii() and name.isdigit() for name in baskets.names)
+    return numbered and bool(baskets.lengths.all())
+
+
+def write(baskets: Baskets, path: Path) -> None:
+    """Write FIMI if the name ends in .dat or .txt and the baskets suit it, and otherwise CSV."""
+    suffix = path.suffix.lower()
+    fimi = suffix in (".dat", ".txt") and suits_fimi(baskets)
+    separator = " " if fimi else "\t" if suffix == ".tsv" else ","
+    body = _lines(baskets, separator)
+    if not fimi and not _reads_plainly(Text(path, body), separator):
+        body = f"{DECLARATION}\n{body if separator == ',' else _lines(baskets, ',')}"
+    body = body or f"{DECLARATION}\n"
+    # The byte-order mark tells Excel, and our reader, that this is UTF-8.
+    path.write_text(body, "ascii" if body.isascii() else "utf-8-sig", newline="")
+
+
+def _reads_plainly(text: Text, separator: str) -> bool:
+    """Whether the reader, left to infer the layout, would take this text as it is meant."""
+    try:
+        rest, inferred = settle(text, Reading())
+    except InputError:
+        return False
+    return rest.start == 0 and inferred == separator
+
+
+def _lines(baskets: Baskets, separator: str) -> str:
+    fields = [*map(_field, baskets.names), EMPTY_BASKET]
+    inner = np.array([field + separator for field in fields], object)
+    final = np.array([field + "\n" for field in fields], object)
+    pieces = []
+    for rows in weighted_blocks(baskets.offsets, 1 << 18):
+        span = baskets.span(rows)
+        items = np.insert(span.items, span.offsets[:-1][span.lengths == 0], len(baskets.names))
+        ends = np.cumsum(np.maximum(span.lengths, 1)) - 1
+        words = inner[items]
+        words[ends] = final[items[ends]]
+        pieces.append("".join(words.tolist()))
+    return "".join(pieces)
+
+
+def _field(name: str) -> str:
+    if _FORMULA.match(name):
+        name = " " + name  # text to a spreadsheet, and trimmed again on reading
+    elif not _NEEDS_QUOTES.search(name):
+        return name
+    return '"' + name.replace('"', '""') + '"'
