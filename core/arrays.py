@@ -28,9 +28,10 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def run_starts(values: NDArray[Any]) -> Bools:
-    """True where a value differs from the one before it."""
+    """True where a value, or a row of a matrix, differs from the one before it."""
     starts = np.ones(len(values), bool)
-    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    differs = values[1:] != values[:-1]
+    starts[1:] = differs if values.ndim == 1 else differs.any(axis=1)
     return starts
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -105,6 +106,10 @@ class Job:
     def effective_delta(self) -> Fraction:
         return DEFAULT_DELTA if self.delta is None else self.delta
 
+    def without_excluded(self, names: Iterable[str]) -> list[str]:
+        excluded = set(self.exclude)
+        return [name for name in names if name not in excluded]
+
     def threshold(self, transactions: int) -> int:
         """The least count of a frequent itemset, in exact arithmetic."""
         if self.min_support is not None:
@@ -136,7 +141,7 @@ class Job:
         return json.dumps(self.as_options())
 
     @classmethod
-    def from_json(cls, encoded: str) -> "Job":
+    def from_json(cls, encoded: bytes) -> "Job":
         given = json.loads(encoded)
         refuse_unknown(given, names_of(cls))
         return parse(cls, given)

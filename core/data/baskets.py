@@ -92,3 +92,12 @@ class Baskets:
         position = {name: index for index, name in enumerate(names)}
         renumbered = np.array([position.get(name, -1) for name in self.names], np.int32)
         return Baskets.from_runs(names, self.lengths, renumbered[self.items])
+
+
+def concatenate(parts: Sequence[Baskets]) -> Baskets:
+    if len(parts) == 1:
+        return parts[0]
+    names = sorted({name for part in parts for name in part.names})
+    parts = [part.over(names) for part in parts]
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Baskets(names, offsets_of(lengths), np.concatenate([part.items for part in parts]))

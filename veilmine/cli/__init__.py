@@ -6,7 +6,8 @@ import sys
 import click
 
 from veilmine import __version__
-from veilmine.cli import data
+from veilmine.cli import data, mining
+from veilmine.cli.terminal import printable
 from veilmine.core.errors import VeilmineError
 
 INTERRUPTED = 130
@@ -18,7 +19,7 @@ def cli() -> None:
     """Mine association rules across organisations without showing each other the data."""
 
 
-for _module in (data,):
+for _module in (data, mining):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)
@@ -32,7 +33,7 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except VeilmineError as error:
-        click.echo(f"Error: {error}", err=True)
+        click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(error.exit_status)
     except click.Abort:
         click.echo("Interrupted; nothing was written.", err=True)

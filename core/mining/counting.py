@@ -1,0 +1,128 @@
+"""Support counting in one site's own baskets: a Gram matrix for pairs, bitmaps beyond."""
+
+from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
+
+from veilmine.core.arrays import (
+    Ints,
+    Words,
+    blocks,
+    offsets_of,
+    ranges,
+    run_starts,
+    weighted_blocks,
+)
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.mining.candidates import Candidates, Listed, Pairs, Singles
+
+_ENTRIES = 1 << 16  # elements in a temporary array; it should stay in cache
+_BITMAP_BITS = 1 << 27
+_GRAM_CELLS = 1 << 22  # under 2^24 rows a block, so float32 counts exactly
+_GRAM_ITEMS = 4096
+_PRODUCTS_PER_PAIR = 200  # BLAS multiplications that cost as much as listing one pair
+
+
+def count(baskets: Baskets, candidates: Candidates) -> Ints:
+    """How many baskets hold each candidate."""
+    if isinstance(candidates, Singles):
+        return baskets.item_counts()
+    counts: Ints = np.zeros(len(candidates), np.int32 if len(baskets) < 2**31 else np.int64)
+    if isinstance(candidates, Listed):
+        for _, block, held in _intersections(baskets, candidates):
+            counts[block] += np.bitwise_count(held).sum(axis=1, dtype=counts.dtype)
+    elif _is_dense(baskets):
+        _add_gram(baskets, counts)
+    else:
+        for _, _, pairs in _pairs(baskets, candidates):
+            np.add.at(counts, pairs, counts.dtype.type(1))
+    return counts
+
+
+def occurrences(baskets: Baskets, candidates: Candidates) -> Iterator[tuple[Ints, Ints]]:
+    """Every (basket, candidate that it holds), in batches."""
+    if isinstance(candidates, Singles):
+        for rows in weighted_blocks(baskets.offsets, _ENTRIES):
+            span = baskets.span(rows)
+            yield rows.start + span.entry_rows(), span.items
+    elif isinstance(candidates, Pairs):
+        for entry_rows, partners, pairs in _pairs(baskets, candidates):
+            yield np.repeat(entry_rows, partners), pairs
+    else:
+        for row_of_bit, block, held in _intersections(baskets, candidates):
+            words = np.flatnonzero(held)
+            bits = np.unpackbits(held.ravel()[words].view(np.uint8), bitorder="little")
+            ones = np.flatnonzero(bits.view(bool))
+            candidate, word = np.divmod(words[ones >> 6], held.shape[1])
+            yield row_of_bit[word << 6 | ones & 63], block.start + candidate
+
+
+def bitmaps(baskets: Baskets) -> Words:
+    """A row of packed bits for each item, with a bit for each basket."""
+    width = -(-len(baskets) // 64)
+    packed = np.zeros(len(baskets.names) * width, np.uint64)
+    for rows, items in occurrences(baskets, Singles(len(baskets.names))):
+        bits = np.uint64(1) << (rows & 63).view(np.uint64)
+        # No bit is set twice, so adding is OR, and numpy's `add.at` is the fast one.
+        np.add.at(packed, items * np.int64(width) + (rows >> 6), bits)
+    return packed.reshape(len(baskets.names), width)
+
+
+def intersect(columns: Words, items: Ints) -> Words:
+    """The AND of each itemset's bitmaps. Neighbours with a common prefix share its AND."""
+    held: Words = columns[items[:, -1]]
+    if items.shape[1] > 1:
+        prefixes = items[:, :-1]
+        first = run_starts(prefixes)
+        held &= intersect(columns, prefixes[first])[np.cumsum(first) - 1]
+    return held
+
+
+def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints, slice, Words]]:
+    """Tiles of the candidate-by-basket bit matrix, each with the baskets of its bits."""
+    used = np.zeros(len(baskets.names), bool)
+    used[candidates.items] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    names = list(compress(baskets.names, used))
+    height = min(max(_BITMAP_BITS // max(1, len(names)), 64), _ENTRIES)
+    for rows in blocks(len(baskets), height):
+        span = baskets.span(rows)
+        entries = np.flatnonzero(used[span.items])
+        narrow = Baskets(names, entries.searchsorted(span.offsets), renumbered[span.items[entries]])
+        long_enough = np.flatnonzero(narrow.lengths >= candidates.items.shape[1])
+        if len(long_enough):
+            columns = bitmaps(narrow.take(long_enough))
+            row_of_bit = rows.start + long_enough
+            for block in blocks(len(candidates), _ENTRIES // columns.shape[1]):
+                yield row_of_bit, block, intersect(columns, renumbered[candidates.items[block]])
+
+
+def _pairs(baskets: Baskets, pairs: Pairs) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Batches of entries: their baskets, how many later items each has, and those pairs."""
+    base = pairs.starts - np.arange(1, pairs.universe + 1)
+    for rows in weighted_blocks(baskets.offsets, _ENTRIES):
+        span = baskets.span(rows)
+        entry_rows = span.entry_rows()
+        following = np.arange(1, len(span.items) + 1)
+        partners = span.offsets[entry_rows + 1] - following
+        for block in weighted_blocks(offsets_of(partners), _ENTRIES):
+            numbers = np.repeat(base[span.items[block]], partners[block])
+            numbers += span.items[ranges(following[block], partners[block])]
+            yield rows.start + entry_rows[block], partners[block], numbers
+
+
+def _is_dense(baskets: Baskets) -> bool:
+    universe, lengths = len(baskets.names), baskets.lengths
+    listed = int(lengths @ (lengths - 1)) // 2
+    return universe <= _GRAM_ITEMS and len(baskets) * universe**2 < listed * _PRODUCTS_PER_PAIR
+
+
+def _add_gram(baskets: Baskets, counts: Ints) -> None:
+    universe = len(baskets.names)
+    upper = ~np.tri(universe, dtype=bool)
+    for rows in blocks(len(baskets), _GRAM_CELLS // universe):
+        span = baskets.span(rows)
+        matrix = np.zeros((len(span), universe), np.float32)
+        matrix[span.entry_rows(), span.items] = 1
+        counts += (matrix.T @ matrix)[upper].astype(counts.dtype)

@@ -1,0 +1,97 @@
+"""A downward-closed family of itemsets, held level by level as a prefix tree."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from veilmine.core.arrays import Bools, Floats, Ints, offsets_of
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The itemsets of one length: ascending within a row, rows in lexicographic order."""
+
+    items: Ints
+    subsets: Ints  # [i, j] is the row, a level down, of itemset i without its j-th item
+    counts: Ints
+    errors: Floats | None = None  # standard errors, where the counts are noisy
+
+    @classmethod
+    def of_items(cls, counts: Ints, errors: Floats | None = None) -> "Level":
+        items = np.arange(len(counts), dtype=np.int32)[:, None]
+        return cls(items, np.zeros_like(items), counts, errors)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def length(self) -> int:
+        return int(self.items.shape[1])
+
+    @property
+    def prefixes(self) -> Ints:
+        return self.subsets[:, -1]
+
+    @cached_property
+    def _keys(self) -> Ints:
+        return _key(self.prefixes, self.items[:, -1])
+
+    def find(self, prefixes: Ints, last: Ints) -> Ints:
+        """The row that extends each prefix (a row one level down) by `last`, or -1."""
+        wanted = _key(prefixes, last)
+        rows = np.searchsorted(self._keys, wanted)
+        return np.where(self._keys.take(rows, mode="clip") == wanted, rows, -1)
+
+
+def _key(prefixes: Ints, last: Ints) -> Ints:
+    return prefixes.astype(np.int64) << 32 | last
+
+
+@dataclass(frozen=True, eq=False)
+class Itemsets:
+    """An itemset's id is its position when the levels are laid end to end."""
+
+    names: Sequence[str]
+    levels: Sequence[Level]  # none is empty; the first has a row for each name
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def starts(self) -> Ints:
+        return offsets_of(np.array([len(level) for level in self.levels], np.int64))
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.repeat(np.arange(1, len(self.levels) + 1), np.diff(self.starts))
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.concatenate([np.zeros(0, np.int64), *(level.counts for level in self.levels)])
+
+    @cached_property
+    def errors(self) -> Floats:
+        known = (np.zeros(len(it)) if it.errors is None else it.errors for it in self.levels)
+        return np.concatenate([np.zeros(0), *known])
+
+    @cached_property
+    def by_name(self) -> list[Ints]:
+        """Each level's items, as positions in `sorted(names)`, ascending within a row."""
+        rank = np.empty(len(self.names), np.int32)
+        rank[sorted(range(len(rank)), key=self.names.__getitem__)] = np.arange(len(rank))
+        return [np.sort(rank[level.items], axis=1) for level in self.levels]
+
+    @cached_property
+    def order(self) -> Ints:
+        """Ids by falling count, then by length, then by names."""
+        alphabetical = [np.lexsort(items.T[::-1]) for items in self.by_name]
+        ids = np.concatenate([np.zeros(0, np.int64), *map(np.add, alphabetical, self.starts)])
+        return ids[np.argsort(-self.counts[ids], kind="stable")]
+
+    def holding_any(self, names: Collection[str]) -> Bools:
+        wanted = set(names)
+        named = np.array([name in wanted for name in self.names], bool)
+        held = (named[level.items].any(axis=1) for level in self.levels)
+        return np.concatenate([np.zeros(0, bool), *held])

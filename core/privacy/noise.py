@@ -1,0 +1,83 @@
+"""Noisy totals. This is the only source of noise, and every draw is charged first.
+
+Who learns what: each member adds its own noise before its vector is masked, and the coordinator
+adds its own before the total is shown. Any `colluders` members who subtract theirs are still left
+with the full amount. Gaussian noise divides: each of the n + 1 members adds 1 / (n + 1 - c) of
+the variance. Laplace noise does not, so the coordinator and c parties each add all of it.
+"""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from veilmine.core.arrays import Floats, Ints
+from veilmine.core.job import Job
+from veilmine.core.privacy.accountant import Accountant
+from veilmine.core.protocols.pool import Pool
+
+UNIT = 1 << 20  # one basket, in fixed point
+
+# From this scale up, a sum of discrete Gaussians differs from one by terms under 1e-60
+# (Kairouz, Liu and Steinke 2021, theorem 1). The margin covers them, and float rounding.
+_LEAST_SCALE = 4.0
+_MARGIN = 1 + 1e-9
+
+
+class Noise:
+    """Measures vectors to which one unit of privacy adds at most `cap`.
+
+    That is, at most `cap` in L1 norm under Laplace noise, and in squared L2 norm under Gaussian.
+    """
+
+    def __init__(self, pool: Pool, job: Job) -> None:
+        assert job.epsilon is not None
+        self.accountant = Accountant(job.epsilon, job.effective_delta)
+        self._pool = pool
+        members = 1 if pool.parties == 1 else pool.parties + 1
+        colluders = min(job.colluders, members - 1)
+        if self.accountant.pure:
+            self._adders, self._honest = colluders + 1, 1
+            self._adds = pool.index is None or pool.index < max(1, colluders)
+        else:
+            self._adders, self._honest = members, members - colluders
+            self._adds = True
+
+    def weights(self, sizes: Ints, cap: int) -> Ints:
+        """Fixed-point weights, rounded down, that bring rows of `sizes` ones within `cap`."""
+        distinct, positions = np.unique(np.maximum(sizes, cap), return_inverse=True)
+        exact = [
+            UNIT * cap // size if self.accountant.pure else math.isqrt(UNIT**2 * cap // size)
+            for size in distinct.tolist()
+        ]
+        return np.array(exact, np.int64)[positions]
+
+    def error(self, cap: int, share: Fraction) -> float:
+        """The standard error, in baskets, of each value that `total` would give."""
+        variance = self._adders * (2 if self.accountant.pure else 1)
+        return self._scale(cap, share) * math.sqrt(variance) / UNIT
+
+    async def total(self, values: Ints, cap: int, share: Fraction) -> Floats:
+        """The pooled total of fixed-point `values`, in baskets, for a `share` of the budget."""
+        self.accountant.charge(share)
+        if self._adds:
+            values = _perturb(values, self._scale(cap, share), self.accountant.pure)
+        return await self._pool.total(values) / UNIT
+
+    def _scale(self, cap: int, share: Fraction) -> float:
+        cost = self.accountant.budget * share
+        scale = cap / cost if self.accountant.pure else math.sqrt(cap / (2 * cost * self._honest))
+        return max(_LEAST_SCALE, float(scale) * UNIT * _MARGIN)
+
+
+def _perturb(values: Ints, scale: float, laplace: bool) -> Ints:
+    """Add exact integer noise, drawn by OpenDP from the operating system's entropy."""
+    from opendp import domains, measurements, metrics, mod  # slow to load; exact jobs never do
+
+    mod.enable_features("contrib")
+    domain = domains.vector_domain(domains.atom_domain(T="i64"))
+    if laplace:
+        mechanism = measurements.make_laplace(domain, metrics.l1_distance(T="i64"), scale)
+    else:
+        mechanism = measurements.make_gaussian(domain, metrics.l2_distance(T="i64"), scale)
+    return np.array(mechanism(values.astype(np.int64)), np.int64)

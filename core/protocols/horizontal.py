@@ -1,0 +1,81 @@
+"""Exact mining of rows that are spread over parties.
+
+Who learns what: every member learns the pooled row count and the frequent itemsets with their
+pooled counts. Beyond that, by protocol:
+
+- `sealed`: nothing. A candidate that is not frequent yields one bit, which the release implies.
+- `fdm` (Cheung et al. 1996, with the secure union of Tassa 2014): which candidates are locally
+  frequent at some party. With two parties that gives away the other's; for a tiny party, its rows.
+- `sum`: the pooled count of every candidate.
+
+Without a catalogue, items are found by `discovery` under all three.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from veilmine.core.arrays import Ints
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.job import Job
+from veilmine.core.meter import Meter
+from veilmine.core.mining.candidates import Candidates, Singles
+from veilmine.core.mining.counting import count
+from veilmine.core.mining.search import Frequent, search
+from veilmine.core.protocols.pool import Pool
+from veilmine.core.release import Release
+
+
+async def mine_exactly(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
+    """Every member's side; the coordinator has no baskets."""
+    with meter.phase("rows"):
+        transactions = int((await pool.total(np.array([len(baskets)])))[0])
+    least = job.threshold(transactions)
+    oracle = _Rounds(pool, baskets, job, transactions, min(least, transactions + 1))
+    return Release(transactions, least, await search(oracle, job, meter))
+
+
+class _Rounds:
+    def __init__(
+        self, pool: Pool, baskets: Baskets, job: Job, transactions: int, least: int
+    ) -> None:
+        self._pool = pool
+        self._baskets = baskets
+        self._catalogue = job.catalogue
+        self._transactions = transactions
+        self._least = least
+        protocols = {"sealed": self._sealed, "fdm": self._fdm, "sum": self._sum}
+        self._decide = protocols[job.protocol or "sealed"]
+
+    async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
+        if self._catalogue is not None:
+            self.number_items(self._catalogue)
+            return self._catalogue, await self.frequent(Singles(len(self._catalogue)))
+        baskets = self._baskets
+        found = await self._pool.discover(baskets.names, baskets.item_counts(), self._least)
+        return list(found), Frequent(np.arange(len(found)), np.fromiter(found.values(), np.int64))
+
+    def number_items(self, names: Sequence[str]) -> None:
+        self._baskets = self._baskets.over(names)
+
+    async def frequent(self, candidates: Candidates) -> Frequent:
+        return await self._decide(count(self._baskets, candidates))
+
+    async def _sealed(self, counts: Ints) -> Frequent:
+        numbers = np.flatnonzero(await self._pool.reaches(counts, self._least))
+        return Frequent(numbers, await self._total(counts[numbers]))
+
+    async def _fdm(self, counts: Ints) -> Frequent:
+        # What is frequent in the pool has at least the same share of some party's rows.
+        local = max(1, -(-self._least * len(self._baskets) // max(1, self._transactions)))
+        nominated = np.flatnonzero(await self._pool.reaches((counts >= local).view(np.int8), 1))
+        found = await self._sealed(counts[nominated])
+        return Frequent(nominated[found.numbers], found.counts)
+
+    async def _sum(self, counts: Ints) -> Frequent:
+        totals = await self._total(counts)
+        numbers = np.flatnonzero(totals >= self._least)
+        return Frequent(numbers, totals[numbers])
+
+    async def _total(self, counts: Ints) -> Ints:
+        return await self._pool.total(counts, self._transactions.bit_length())

@@ -1,0 +1,75 @@
+"""Sums of the parties' vectors, in the integers modulo the width of their type.
+
+Who learns what: each two parties share a mask that one adds and the other subtracts, so the
+coordinator sees uniform vectors and learns their total alone. With the help of some parties it
+learns the total of the others, which is one party's own vector only if just one stays out. A
+total that is opened to the parties carries one more mask, from the group key: then the
+coordinator on its own learns nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from veilmine.core.arrays import Words
+from veilmine.core.protocols.channel import Channel
+from veilmine.core.protocols.session import Hub, Party
+from veilmine.protos.wire_pb2 import Vector
+
+
+class Group(NamedTuple):
+    add: np.ufunc
+    subtract: np.ufunc
+
+
+INTEGERS = Group(np.add, np.subtract)
+BITS = Group(np.bitwise_xor, np.bitwise_xor)
+
+
+def word_type(bits: int) -> "np.dtype[np.unsignedinteger]":
+    """The narrowest unsigned type with this many bits."""
+    return np.min_scalar_type((1 << bits) - 1)
+
+
+async def _contribute(party: Party, values: Words, group: Group) -> None:
+    share = values.copy()
+    for other, stream in party.pairs.items():
+        apply = group.add if other > party.index else group.subtract
+        apply(share, stream.like(share), out=share)
+    await party.channel.send_vector(Vector.SHARE, share)
+
+
+async def _collect(hub: Hub, own: Words, group: Group) -> Words:
+    total = own.copy()
+
+    async def add(channel: Channel) -> None:
+        async for target, piece in channel.pieces(Vector.SHARE, total.reshape(-1)):
+            group.add(target, piece, out=target)
+
+    await hub.gather(add)
+    return total
+
+
+async def open_to_all(party: Party, values: Words, group: Group = INTEGERS) -> Words:
+    await _contribute(party, values, group)
+    return await party.channel.receive_vector(Vector.TOTAL, values.shape, values.dtype)
+
+
+async def publish(hub: Hub, own: Words, group: Group = INTEGERS) -> Words:
+    """The coordinator's side of `open_to_all`. It adds `own` before anyone sees the total."""
+    total = await _collect(hub, own, group)
+    await hub.broadcast(Vector.TOTAL, total)
+    return total
+
+
+async def open_to_parties(party: Party, values: Words, group: Group = INTEGERS) -> Words:
+    blind = party.group.like(values)
+    await _contribute(party, group.add(values, blind) if party.is_first else values, group)
+    total = await party.channel.receive_vector(Vector.BLINDED, values.shape, values.dtype)
+    group.subtract(total, blind, out=total)
+    return total
+
+
+async def relay(hub: Hub, own: Words, group: Group = INTEGERS) -> None:
+    """The coordinator's side of `open_to_parties`."""
+    await hub.broadcast(Vector.BLINDED, await _collect(hub, own, group))

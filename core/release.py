@@ -1,0 +1,13 @@
+"""What a job makes known to its members. Rules and views are derived from it alone."""
+
+from dataclasses import dataclass
+
+from veilmine.core.mining.itemsets import Itemsets
+
+
+@dataclass(frozen=True)
+class Release:
+    transactions: int
+    min_count: int
+    itemsets: Itemsets
+    swamped_length: int | None = None  # from this length on, noise hid the threshold

@@ -1,0 +1,82 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Frame(_message.Message):
+    __slots__ = ("sequence", "offer", "signed_key", "signed_keys", "vector", "size")
+    SEQUENCE_FIELD_NUMBER: _ClassVar[int]
+    OFFER_FIELD_NUMBER: _ClassVar[int]
+    SIGNED_KEY_FIELD_NUMBER: _ClassVar[int]
+    SIGNED_KEYS_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    sequence: int
+    offer: Offer
+    signed_key: SignedKey
+    signed_keys: SignedKeys
+    vector: Vector
+    size: Size
+    def __init__(self, sequence: _Optional[int] = ..., offer: _Optional[_Union[Offer, _Mapping]] = ..., signed_key: _Optional[_Union[SignedKey, _Mapping]] = ..., signed_keys: _Optional[_Union[SignedKeys, _Mapping]] = ..., vector: _Optional[_Union[Vector, _Mapping]] = ..., size: _Optional[_Union[Size, _Mapping]] = ...) -> None: ...
+
+class Offer(_message.Message):
+    __slots__ = ("version", "session", "roster", "job_bytes", "dealer_seed")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    ROSTER_FIELD_NUMBER: _ClassVar[int]
+    JOB_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DEALER_SEED_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    session: bytes
+    roster: _containers.RepeatedScalarFieldContainer[str]
+    job_bytes: int
+    dealer_seed: bytes
+    def __init__(self, version: _Optional[int] = ..., session: _Optional[bytes] = ..., roster: _Optional[_Iterable[str]] = ..., job_bytes: _Optional[int] = ..., dealer_seed: _Optional[bytes] = ...) -> None: ...
+
+class SignedKey(_message.Message):
+    __slots__ = ("key", "signature")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    signature: bytes
+    def __init__(self, key: _Optional[bytes] = ..., signature: _Optional[bytes] = ...) -> None: ...
+
+class SignedKeys(_message.Message):
+    __slots__ = ("keys",)
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedCompositeFieldContainer[SignedKey]
+    def __init__(self, keys: _Optional[_Iterable[_Union[SignedKey, _Mapping]]] = ...) -> None: ...
+
+class Vector(_message.Message):
+    __slots__ = ("kind", "data")
+    class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        UNSPECIFIED: _ClassVar[Vector.Kind]
+        JOB: _ClassVar[Vector.Kind]
+        GROUP_KEY: _ClassVar[Vector.Kind]
+        SHARE: _ClassVar[Vector.Kind]
+        TOTAL: _ClassVar[Vector.Kind]
+        BLINDED: _ClassVar[Vector.Kind]
+        CORRECTION: _ClassVar[Vector.Kind]
+    UNSPECIFIED: Vector.Kind
+    JOB: Vector.Kind
+    GROUP_KEY: Vector.Kind
+    SHARE: Vector.Kind
+    TOTAL: Vector.Kind
+    BLINDED: Vector.Kind
+    CORRECTION: Vector.Kind
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    kind: Vector.Kind
+    data: bytes
+    def __init__(self, kind: _Optional[_Union[Vector.Kind, str]] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class Size(_message.Message):
+    __slots__ = ("value",)
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    value: int
+    def __init__(self, value: _Optional[int] = ...) -> None: ...

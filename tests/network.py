@@ -1,0 +1,102 @@
+"""The product's own coroutines over in-memory queues, with every frame recorded."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from veilmine.coordinator.rounds import coordinate
+from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
+from veilmine.core.data.options import Reading
+from veilmine.core.data.reader import read
+from veilmine.core.job import Job
+from veilmine.core.meter import Meter
+from veilmine.core.options import parse
+from veilmine.core.protocols.channel import MAX_FRAME, Channel
+from veilmine.core.protocols.session import attend, convene
+from veilmine.party.rounds import take_part
+from veilmine.protos.wire_pb2 import Frame
+
+
+@cache
+def identity(name):
+    return Identity.create(name, COORDINATOR if name == "hub" else PARTY, days=1)
+
+
+@dataclass
+class End:
+    inbox: asyncio.Queue
+    outbox: asyncio.Queue
+    sent: list
+    tamper: object
+
+    async def send(self, frame):
+        for passed in self.tamper(frame):
+            assert passed.ByteSize() < MAX_FRAME
+            self.sent.append(passed)
+            await self.outbox.put(passed.SerializeToString())
+
+    async def receive(self):
+        return Frame.FromString(await self.inbox.get())
+
+
+@dataclass
+class Network:
+    """`tamper(sender, receiver, frame)` returns the frames to deliver in place of `frame`."""
+
+    parties: int
+    tamper: object = lambda sender, receiver, frame: [frame]
+    transcript: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        self.identities = [identity(f"p{number}") for number in range(self.parties)]
+        self.federation = Federation([it.member for it in [identity("hub"), *self.identities]])
+        self.hub_ends, self.party_ends = {}, []
+        for party in self.identities:
+            # One frame of room: a protocol that needs buffering would hang, as it can on gRPC.
+            up, down, name = asyncio.Queue(1), asyncio.Queue(1), party.member.name
+            self.hub_ends[party.member] = self._end(up, down, "hub", name)
+            self.party_ends.append(self._end(down, up, name, "hub"))
+
+    def _end(self, inbox, outbox, sender, receiver):
+        sent = self.transcript[sender, receiver] = []
+        return End(inbox, outbox, sent, partial(self.tamper, sender, receiver))
+
+    def mine(self, parts, **options):
+        """The release as each member has it, the coordinator's first."""
+        job = parse(Job, {"exact": "epsilon" not in options, **options})
+        baskets = [read(part, Reading()).baskets for part in parts]
+        return _together(
+            coordinate(self.hub_ends, job, Meter()),
+            *(
+                take_part(end, who, self.federation, lambda own=own: own)
+                for end, who, own in zip(self.party_ends, self.identities, baskets, strict=True)
+            ),
+        )
+
+    def play(self, at_hub, at_party):
+        """Open a session, then run `at_hub(hub)` and `at_party(party)`."""
+
+        async def hub():
+            channels = [Channel(end, who.name, Meter()) for who, end in self.hub_ends.items()]
+            job = Job(min_count=1, exact=True)
+            return await at_hub(await convene(channels, list(self.hub_ends), job, Meter()))
+
+        async def party(end, who):
+            return await at_party(await attend(Channel(end, "hub", Meter()), who, self.federation))
+
+        return _together(hub(), *map(party, self.party_ends, self.identities))
+
+    def vectors(self, *kinds, sender=None):
+        return [
+            frame.vector.data
+            for (origin, _), frames in self.transcript.items()
+            for frame in frames
+            if frame.vector.kind in kinds and sender in (None, origin)
+        ]
+
+
+def _together(*members):
+    async def run():
+        return await asyncio.wait_for(asyncio.gather(*members), 120)
+
+    return asyncio.run(run())

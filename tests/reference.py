@@ -1,0 +1,48 @@
+"""A brute-force miner that shares no code with the product, and random inputs for it."""
+
+from collections import Counter
+from fractions import Fraction
+from itertools import combinations
+
+
+def subsets(items, longest=None):
+    items = sorted(items)
+    for length in range(1, min(len(items), longest or len(items)) + 1):
+        yield from map(frozenset, combinations(items, length))
+
+
+def frequent(baskets, least, longest=None):
+    counts = Counter(subset for basket in baskets for subset in subsets(set(basket), longest))
+    return {itemset: count for itemset, count in counts.items() if count >= least}
+
+
+def rules(itemsets, confidence):
+    return {
+        (left, whole - left): count
+        for whole, count in itemsets.items()
+        for left in subsets(whole, len(whole) - 1)
+        if left != whole and Fraction(count, itemsets[left]) >= confidence
+    }
+
+
+def random_baskets(rng, rows, items="abcdefgh"):
+    """Items of very different frequency, so that levels end at different depths."""
+    chance = {item: rng.choice([0.03, 0.2, 0.5, 0.8, 1.0]) for item in items}
+    return [[item for item in items if rng.random() < chance[item]] for _ in range(rows)]
+
+
+def itemsets_of(result):
+    return {frozenset(itemset.items): itemset.count for itemset in result.itemsets}
+
+
+def rules_of(result):
+    return {(frozenset(r.antecedent), frozenset(r.consequent)): r.count for r in result.rules}
+
+
+def released(release):
+    names = release.itemsets.names
+    return {
+        frozenset(names[item] for item in items): int(count)
+        for level in release.itemsets.levels
+        for items, count in zip(level.items, level.counts, strict=True)
+    }

@@ -1,0 +1,145 @@
+import asyncio
+import math
+import random
+from fractions import Fraction
+
+import numpy as np
+import opendp.prelude as dp
+import pytest
+import reference
+from network import Network
+from reference import itemsets_of, random_baskets, released
+
+import veilmine
+from veilmine.core.job import Job
+from veilmine.core.options import parse
+from veilmine.core.privacy import noise as noise_module
+from veilmine.core.privacy.accountant import Accountant, largest_rho
+from veilmine.core.privacy.noise import UNIT, Noise
+from veilmine.core.protocols.pool import Alone, AsCoordinator, AsParty
+
+ITEMS = list("abcdefgh")
+
+
+def private_job(**options):
+    return parse(Job, {"min_count": 1, "epsilon": 1, "catalogue": ITEMS, **options})
+
+
+@pytest.mark.parametrize("epsilon", [0.01, 0.1, 1, 3, 20])
+@pytest.mark.parametrize("delta", [1e-12, 1e-6, 1e-3])
+def test_rho_agrees_with_opendp(epsilon, delta):
+    dp.enable_features("contrib")
+    space = dp.atom_domain(T=int), dp.absolute_distance(T=int)
+    gaussian = dp.m.make_gaussian(*space, scale=math.sqrt(1 / (2 * largest_rho(epsilon, delta))))
+    implied = dp.c.make_zCDP_to_approxDP(gaussian).map(1).epsilon(delta)
+    assert 0.999 * epsilon < implied <= epsilon
+
+
+def test_the_accountant_refuses_to_overspend():
+    accountant = Accountant(Fraction(1), Fraction(0))
+    for _ in range(3):
+        accountant.charge(Fraction(1, 3))
+    with pytest.raises(veilmine.JobError, match="overspend"):
+        accountant.charge(Fraction(1, 10**30))
+
+
+@pytest.mark.parametrize("delta", [0, 1e-6])
+@pytest.mark.parametrize("colluders", [1, 2, 3])
+def test_what_is_left_after_colluders_remove_their_noise_is_enough(delta, colluders, monkeypatch):
+    job, scales = private_job(delta=delta, colluders=colluders), []
+    monkeypatch.setattr(
+        noise_module, "_perturb", lambda v, scale, _: scales.append(scale / UNIT) or v
+    )
+
+    def measure(pool):
+        return Noise(pool, job).total(np.zeros(1, np.int64), 4, Fraction(1, 2))
+
+    Network(3).play(lambda hub: measure(AsCoordinator(hub)), lambda party: measure(AsParty(party)))
+    honest = sorted(scales)[: len(scales) - colluders]
+    if delta:
+        assert 4 / (2 * sum(s * s for s in honest)) == pytest.approx(largest_rho(1, delta) / 2)
+    else:
+        assert [4 / scale for scale in honest] == pytest.approx([1 / 2])
+
+
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_noise_across_parties_has_the_stated_error(delta):
+    job = private_job(delta=delta)
+
+    async def measure(pool):
+        noise = Noise(pool, job)
+        totals = await noise.total(np.full(10_000, 5 * UNIT), 9, Fraction(1))
+        return totals, noise.error(9, Fraction(1))
+
+    members = Network(3).play(lambda h: measure(AsCoordinator(h)), lambda p: measure(AsParty(p)))
+    totals, error = members[0]
+    assert all(np.array_equal(totals, other) for other, _ in members)
+    assert totals.mean() == pytest.approx(20, abs=6 * error / 100)
+    assert totals.std() == pytest.approx(error, rel=0.06)
+
+
+def test_noise_does_not_follow_any_seed():
+    def draw():
+        random.seed(0)
+        np.random.seed(0)
+        return asyncio.run(Noise(Alone(), private_job()).total(np.zeros(9, int), 1, Fraction(1)))
+
+    assert not np.array_equal(draw(), draw())
+
+
+@pytest.mark.parametrize("delta", [0, 1e-6])
+@pytest.mark.parametrize("seed", range(6))
+def test_one_basket_costs_no_more_than_the_budget(seed, delta, monkeypatch):
+    """Replay a run's noisy answers on a neighbour, and add up the loss from the real scales."""
+    rng, perturb, asked, loss = random.Random(seed), noise_module._perturb, [], []
+    baskets = [rng.sample(ITEMS, rng.choice([1, 1, 2, 2, 3, 3, 4])) for _ in range(4000)]
+    options = {"min_count": 40, "epsilon": 8, "delta": delta, "catalogue": ITEMS, "max_length": 3}
+
+    def record(values, scale, laplace):
+        asked.append((values, scale, perturb(values, scale, laplace)))
+        return asked[-1][2]
+
+    def replay(values, scale, laplace):
+        before, same_scale, answer = asked[len(loss)]
+        assert scale == same_scale
+        change = (values - before).astype(float)
+        loss.append(abs(change).sum() / scale if laplace else (change @ change) / (2 * scale**2))
+        return answer
+
+    monkeypatch.setattr(noise_module, "_perturb", record)
+    first = veilmine.mine(baskets, **options)
+    monkeypatch.setattr(noise_module, "_perturb", replay)
+    second = veilmine.mine([*baskets, [*ITEMS, "off the list"]], **options)
+    assert (first.transactions, first.itemsets) == (second.transactions, second.itemsets)
+    budget = largest_rho(8, delta) if delta else 8
+    assert budget / 2 < sum(loss) <= budget
+
+
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_a_generous_budget_finds_the_true_itemsets_across_parties(delta):
+    rng = random.Random(5)
+    parts = [random_baskets(rng, rows, "abcde") for rows in (300, 0, 40)]
+    options = {"min_count": 30, "epsilon": 10**6, "delta": delta, "catalogue": ITEMS}
+    expected = reference.frequent(parts[0] + parts[2], 30)
+    for release in Network(3).mine(parts, **options):
+        assert released(release) == expected
+
+
+def test_noisy_results_are_consistent():
+    baskets = [list("abcd")] * 2000 + [["off the list"]] * 500
+    result = veilmine.mine(baskets, min_support=0.4, epsilon=1, catalogue=ITEMS)
+    counts = itemsets_of(result)
+    assert set(counts) == set(reference.subsets("abcd"))
+    assert set(counts.values()) != {2000}
+    assert all(
+        counts[whole] <= counts[part] for whole in counts for part in reference.subsets(whole)
+    )
+    assert all(0 <= rule.confidence <= 1 for rule in result.rules)
+    assert all(it.count_low < it.count < it.count_high for it in result.itemsets)
+    assert result.privacy == {"epsilon": 1.0, "delta": 1e-6, "unit": "basket"}
+
+
+def test_when_noise_swamps_the_threshold_nothing_is_reported():
+    result = veilmine.mine([["a", "b"]] * 20, min_count=5, epsilon=0.1, catalogue=ITEMS)
+    assert len(result.itemsets) == 0
+    assert result.release.swamped_length == 1

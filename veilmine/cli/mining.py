@@ -1,0 +1,79 @@
+"""Commands that mine."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from veilmine import api
+from veilmine.cli import terminal
+from veilmine.cli.flags import flags
+from veilmine.core.data.options import Reading, Splitting
+from veilmine.core.job import Job
+from veilmine.request import Output
+
+if TYPE_CHECKING:
+    from veilmine.result import Result
+
+_DEMO_BASKETS = 60_000
+
+_data = click.argument("data", nargs=-1)
+_job_file = click.option("--job", metavar="FILE", help="TOML file of options; flags override it.")
+_quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+
+
+@click.command()
+@_data
+@flags(Job, without=("protocol", "colluders"))
+@flags(Reading)
+@flags(Output)
+@_job_file
+@_quiet
+def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
+    """Mine one site's own data.
+
+    The result is exact unless --epsilon is given. Several files are taken together.
+    """
+    _show(partial(api.mine, *data), quiet, options)
+
+
+@click.command()
+@_data
+@flags(Job)
+@flags(Splitting)
+@flags(Reading)
+@flags(Output)
+@_job_file
+@_quiet
+def simulate(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
+    """Mine jointly, with real party processes on this machine.
+
+    Each DATA goes to one party, or a single one is cut into --parties. Give --exact or --epsilon.
+    """
+    _show(partial(api.simulate, data), quiet, options)
+
+
+@click.command()
+@click.option("--epsilon", metavar="E", help="Release differentially private counts.")
+@flags(Output)
+@_quiet
+def demo(quiet: bool, **options: Any) -> None:
+    """Three parties and a coordinator, on generated data."""
+    from veilmine.core.data.synthetic import SHOP_ITEMS, shop
+
+    click.echo(
+        "Three shops, each in its own process, mine their generated baskets together over mutual\n"
+        "TLS. None sees another's baskets or counts.\n"
+    )
+    release = {"catalogue": SHOP_ITEMS} if options["epsilon"] else {"exact": True}
+    job = partial(api.simulate, shop(_DEMO_BASKETS, seed=0), parties=3, min_support="2%")
+    _show(job, quiet, options | release)
+
+
+def _show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> None:
+    with terminal.progress(quiet) as progress:
+        result = run(progress=progress, **options)
+    terminal.summarise(result)
+    if options["out"]:
+        click.echo(f"Wrote the itemsets, the rules and run.json to {options['out']}.")

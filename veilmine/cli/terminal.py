@@ -1,0 +1,134 @@
+"""Progress on stderr and the summary on stdout."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from veilmine.core.meter import Phase, Progress
+
+if TYPE_CHECKING:
+    from veilmine.result import Result
+
+_BEST = 10
+
+
+def printable(text: str) -> str:
+    """Text from a file, with control characters spelled out so that a terminal only shows them."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+@contextmanager
+def progress(quiet: bool) -> Iterator[Progress | None]:
+    """A line for each finished phase and, on a terminal, a spinner for the one under way."""
+    if quiet:
+        yield None
+    elif not sys.stderr.isatty():
+        yield lambda phase: None if phase.seconds is None else click.echo(_line(phase), err=True)
+    else:
+        from rich.console import Console
+
+        console = Console(stderr=True, highlight=False)
+        with console.status("starting") as status:
+            yield lambda phase: (status.update if phase.seconds is None else console.print)(
+                _line(phase)
+            )
+
+
+def _line(phase: Phase) -> str:
+    facts = []
+    if phase.candidates is not None:
+        facts.append(_counted(phase.candidates, "candidate"))
+    if phase.frequent is not None:
+        facts.append(f"{phase.frequent:,} frequent")
+    if phase.rounds:
+        facts += [_counted(phase.rounds, "round"), _size(phase.bytes)]
+    if phase.seconds is not None:
+        facts.append(f"{phase.seconds:.2f} s")
+    return f"{phase.name:<9} {', '.join(facts)}"
+
+
+def summarise(result: "Result") -> None:
+    job, cost = result.job, result.cost
+    for reading in dict.fromkeys(result.readings):
+        click.echo(f"Read as: {printable(reading)}.")
+    where = "one site" if result.parties == 1 else f"{result.parties} parties"
+    about = "about " if result.privacy else ""
+    click.echo(
+        f"{_counted(len(result.itemsets), 'itemset')} and {_counted(len(result.rules), 'rule')} "
+        f"from {about}{_counted(result.transactions, 'basket')} at {where} "
+        f"(minimum count {result.min_count:,})."
+    )
+    if result.privacy:
+        click.echo(
+            "Counts are noisy: ε = {epsilon:g}, δ = {delta:g} for one {unit}.".format(
+                **result.privacy
+            )
+        )
+    elif result.parties > 1:
+        click.echo(f"Counts are exact, by the {job.protocol or 'sealed'} protocol.")
+    traffic = f", {_size(cost.bytes)} in {cost.rounds:,} rounds" if cost.rounds else ""
+    click.echo(f"Took {cost.seconds:.2f} s{traffic}.")
+    if result.rules:
+        rows = [
+            (f"{_side(r.antecedent)} -> {_side(r.consequent)}", f"{r.count:,}", f"{r.support:.2%}",
+             f"{r.confidence:.1%}", f"{r.lift:.2f}")
+            for r in result.rules[:_BEST]
+        ]  # fmt: skip
+        _table(["Best rules", "Count", "Support", "Confidence", "Lift"], rows)
+    elif result.itemsets:
+        common = [
+            (_side(i.items), f"{i.count:,}", f"{i.support:.2%}") for i in result.itemsets[:_BEST]
+        ]
+        _table(["Commonest itemsets", "Count", "Support"], common)
+    for hint in _hints(result):
+        click.echo(printable(hint))
+
+
+def _hints(result: "Result") -> Iterator[str]:
+    job, found = result.job, result.release.itemsets
+    if length := result.release.swamped_length:
+        yield (
+            f"Noise swamps the threshold for itemsets of {_counted(length, 'item')} or more, "
+            "so none is reported. Raise --epsilon or the threshold, or bring more baskets."
+        )
+    if not len(found):
+        if not length:
+            yield "No item is frequent. Lower --min-support or --min-count."
+    elif result.rules or job.no_rules:
+        return
+    elif absent := [name for name in (*job.antecedent, *job.consequent) if name not in found.names]:
+        yield f"No rules: {absent[0]!r} is not a frequent item. Check its spelling and case."
+    elif job.max_length == 1:
+        yield "No rules: a rule needs two items. Raise --max-length."
+    elif len(found.levels) == 1:
+        yield "No rules: no two items are frequent together. Lower --min-support or --min-count."
+    else:
+        yield "No rules pass the filters. Lower --min-confidence, or relax the other rule options."
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings[1:])
+    table = Table(Column(headings[0], overflow="fold"), *numbers, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, a name is never read as markup
+    Console(width=None if sys.stdout.isatty() else 120).print(table)
+
+
+def _side(items: Sequence[str]) -> str:
+    return "{" + printable(", ".join(items)) + "}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"

@@ -1,0 +1,126 @@
+"""A result as files. Names appear only inside JSON arrays, so no cell can start a formula."""
+
+import dataclasses
+import json
+import platform
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from veilmine import __version__
+from veilmine.core.arrays import Ints, blocks
+from veilmine.core.mining.itemsets import Itemsets
+from veilmine.core.options import parse
+from veilmine.request import Output
+from veilmine.result import Columns, Result
+from veilmine.staging import staged
+
+FORMAT_VERSION = 1
+
+_ROWS = 1 << 17  # written at a time
+
+Frames = Iterator[pl.DataFrame]
+
+
+def save(result: Result, folder: Path, format: str) -> None:
+    format = parse(Output, {"format": format}).format
+    itemsets = result.release.itemsets
+    spell = _spelling(itemsets, format)
+    tables = {
+        f"itemsets.{format}": _frames(len(result.itemsets), result.itemset_columns, spell),
+        f"rules.{format}": _frames(len(result.rules), result.rule_columns, spell),
+    }
+    with staged(folder, result.inputs) as scratch:
+        for name, frames in tables.items():
+            if format == "spmf":
+                _write_spmf(frames, scratch / name, sorted(itemsets.names))
+            else:
+                _WRITERS[format](frames, scratch / name)
+        record = json.dumps(_run_record(result, list(tables)), indent=2, ensure_ascii=False)
+        (scratch / "run.json").write_text(record + "\n", encoding="utf-8")
+
+
+def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "transactions": result.transactions,
+        "min_count": result.min_count,
+        "parties": result.parties,
+        "itemsets": len(result.itemsets),
+        "rules": len(result.rules),
+        "files": files,
+        "read_as": result.readings,
+        "privacy": result.privacy,
+        "swamped_length": result.release.swamped_length,
+        "cost": dataclasses.asdict(result.cost),
+        "versions": {
+            "veilmine": __version__,
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "polars": pl.__version__,
+        },
+        "job": result.job.as_options(),
+    }
+
+
+def _spelling(itemsets: Itemsets, format: str) -> pl.Series:
+    """Every itemset as the format shows it, by id: spelled once, however many rules use it."""
+    names = sorted(itemsets.names)
+    if format == "csv":
+        names = [json.dumps(name, ensure_ascii=False) for name in names]
+    elif format == "spmf":
+        names = [str(number) for number in range(1, len(names) + 1)]
+    words = pl.Series(names, dtype=pl.String)
+    levels = [
+        words.gather(items.ravel()).reshape(items.shape).arr.to_list() for items in itemsets.by_name
+    ]
+    lists = pl.concat([pl.Series(dtype=pl.List(pl.String)), *levels], rechunk=True)
+    if format == "csv":
+        return "[" + lists.list.join(", ") + "]"
+    return lists.list.join(" ") if format == "spmf" else lists
+
+
+def _frames(
+    length: int, columns: Callable[[slice, Callable[[Ints], Any]], Columns], spelled: pl.Series
+) -> Frames:
+    for rows in blocks(max(1, length), _ROWS):  # an empty table still has its columns
+        yield pl.DataFrame(columns(rows, spelled.gather))
+
+
+def _write_csv(frames: Frames, path: Path) -> None:
+    with path.open("wb") as file:
+        for number, frame in enumerate(frames):
+            frame.write_csv(file, include_header=number == 0)
+
+
+def _write_json(frames: Frames, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for number, frame in enumerate(frames):
+            file.write(",\n" * (number > 0) + frame.write_json()[1:-1])
+        file.write("]\n")
+
+
+def _write_parquet(frames: Frames, path: Path) -> None:
+    pl.concat(frames).write_parquet(path)
+
+
+def _write_spmf(frames: Frames, path: Path, names: Sequence[str]) -> None:
+    """SPMF's items are numbers; its header lines give their names."""
+    with path.open("wb") as file:
+        file.write(b"@CONVERTED_FROM_TEXT\n")
+        for number, name in enumerate(names, 1):
+            file.write(f"@ITEM={number}={' '.join(name.splitlines())}\n".encode())
+        for frame in frames:
+            if "items" in frame.columns:
+                line = pl.format("{} #SUP: {}", "items", "count")
+            else:
+                fields = ("antecedent", "consequent", "count", "confidence", "lift")
+                line = pl.format("{} ==> {} #SUP: {} #CONF: {} #LIFT: {}", *fields)
+            frame.select(line).write_csv(file, include_header=False)
+
+
+_WRITERS = {"csv": _write_csv, "json": _write_json, "parquet": _write_parquet}

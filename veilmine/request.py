@@ -1,0 +1,112 @@
+"""What a user asked for, checked before any data is read or any process started."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeGuard
+
+from veilmine.core.data.options import Reading, Splitting
+from veilmine.core.errors import InputError
+from veilmine.core.job import Job
+from veilmine.core.options import choice, names_of, option, parse, refuse_unknown
+from veilmine.staging import check_writable
+
+
+def _folder(value: Any) -> Path:
+    if not is_path(value) or not os.fspath(value):
+        raise ValueError("must be the path of a folder")
+    return Path(value)
+
+
+@dataclass(frozen=True)
+class Output:
+    out: Path | None = option(_folder, "Folder to write the result to.", metavar="DIR")
+    format: str = option(
+        choice("csv", "parquet", "json", "spmf"),
+        "Format of the itemsets and rules.",
+        "csv",
+        "csv|parquet|json|spmf",
+    )
+
+
+@dataclass(frozen=True)
+class Site:
+    """One data set, and how to read it."""
+
+    data: Any
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job
+    sites: list[Site]
+    splitting: Splitting
+    output: Output
+    inputs: list[Path]  # files that the output must not replace
+
+
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(value, str | os.PathLike)
+
+
+def request(
+    sources: Iterable[Any], given: Mapping[str, Any], kinds: Iterable[type[Any]]
+) -> Request:
+    """Options of these `kinds` are accepted. Those given outright override the job file's."""
+    options = {name: value for name, value in given.items() if value is not None}
+    refuse_unknown(options, ["job", *(name for kind in kinds for name in names_of(kind))])
+    tables = [{"data": source} for source in sources]
+    if job_file := options.pop("job", None):
+        saved = read_job_file(Path(job_file))
+        tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
+        options = saved | options
+    if not tables:
+        raise InputError("There is no data to read; name a file.")
+    sites = [Site(table["data"], parse(Reading, options | table)) for table in tables]
+
+    named = [job_file, options.get("catalogue"), *(site.data for site in sites)]
+    inputs = [Path(path) for path in named if is_path(path)]
+    if is_path(options.get("catalogue")):
+        from veilmine.core.data.reader import read_catalogue
+
+        options["catalogue"] = read_catalogue(options["catalogue"])
+    job, output = parse(Job, options), parse(Output, options)
+    if output.out:
+        check_writable(output.out)
+    if len(sites) > 1:
+        options.setdefault("parties", len(sites))
+    return Request(job, sites, parse(Splitting, options), output, inputs)
+
+
+def read_job_file(path: Path) -> dict[str, Any]:
+    """A job's options, with `data` as a list. Paths in the file are relative to its folder."""
+    from veilmine.core.data.text import load
+
+    try:
+        options = tomllib.loads(load(path, None).content)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+    def beside(name: Any) -> Path:
+        if not isinstance(name, str):
+            raise InputError(f"{path}: expected the path of a file in quotes; got {name!r}.")
+        return path.parent / name
+
+    kinds = (Job, Reading, Splitting, Output)
+    options = {name.replace("-", "_"): value for name, value in options.items()}
+    refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
+    data = options.get("data", [])
+    options["data"] = [beside(name) for name in (data if isinstance(data, list) else [data])]
+    for name in ("catalogue", "out"):
+        if isinstance(options.get(name), str):
+            options[name] = beside(options[name])
+    parties = options.get("party", [])
+    if not isinstance(parties, list) or not all(isinstance(table, dict) for table in parties):
+        raise InputError(f"{path}: write each party as a [[party]] table.")
+    for table in parties:
+        refuse_unknown(table, ["data", *names_of(Reading)])
+        table["data"] = beside(table.get("data"))
+    return options

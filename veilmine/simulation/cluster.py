@@ -1,0 +1,131 @@
+"""The caller's handle on a simulation's processes.
+
+A private socket to each member carries its orders and reports. The job itself runs over gRPC.
+Nothing heavy is imported here, so the members can start while the caller is still loading.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from veilmine.core.data.options import Reading
+from veilmine.core.errors import InputError, JobError, PeerError
+from veilmine.core.job import Job
+from veilmine.core.meter import Phase, Progress
+
+if TYPE_CHECKING:
+    from veilmine.core.data.baskets import Baskets
+    from veilmine.core.release import Release
+
+MAX_PARTIES = 200
+
+_GRACE = 2.0  # seconds to wait for the cause, once a member reports being cut off
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",  # the members already compete for the cores
+    "GRPC_VERBOSITY": "NONE",
+    "GRPC_ENABLE_FORK_SUPPORT": "0",  # all forks come before gRPC starts
+}
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """Data that only the party's own process opens."""
+
+    path: Path
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Described:
+    description: str
+
+
+def party_names(parties: int) -> list[str]:
+    return [f"party-{number}" for number in range(1, parties + 1)]
+
+
+class Cluster:
+    def __init__(self, members: Sequence[Connection]) -> None:
+        self._coordinator, *self._parties = members
+        self._names = dict(
+            zip(members, ["coordinator", *party_names(len(members) - 1)], strict=True)
+        )
+
+    def start(self, job: Job) -> None:
+        self._order(self._coordinator, job)
+
+    def hand_out(self, sources: "Iterable[Baskets | OwnFile]") -> None:
+        for party, source in zip(self._parties, sources, strict=True):
+            self._order(party, source)
+
+    def release(self, progress: Progress, described: Callable[[int, str], None]) -> "Release":
+        """Follow the job to its end. If it fails, raise the cause rather than its echoes."""
+        running, cut_off = list(self._names), None
+        while ready := wait(running, _GRACE if cut_off else None):
+            for member in [member for member in running if member in ready]:
+                match report := self._report(member):
+                    case Phase():
+                        progress(report)
+                    case Described():
+                        described(self._parties.index(member), report.description)
+                    case PeerError() | None:
+                        running.remove(member)
+                        cut_off = report if member is self._coordinator else cut_off or report
+                    case Exception():
+                        raise report
+                    case _:
+                        release: Release = report
+                        return release
+        raise cut_off or JobError("The members ended without a result.")
+
+    def _order(self, member: Connection, order: object) -> None:
+        with suppress(ConnectionError):  # `release` finds out why
+            member.send(order)
+
+    def _report(self, member: Connection) -> Any:
+        try:
+            return member.recv()
+        except (EOFError, OSError):
+            raise JobError(
+                f"The process of {self._names[member]} died before the job was done. "
+                "If the system killed it for memory, raise the threshold; otherwise run again."
+            ) from None
+
+
+@contextmanager
+def cluster(parties: int) -> Iterator[Cluster]:
+    """A coordinator and `parties` parties. None outlives the block, or this process."""
+    if parties > MAX_PARTIES:
+        raise InputError(f"A simulation has at most {MAX_PARTIES} parties; lower --parties.")
+    with ExitStack() as cleanup:
+        with ExitStack() as handed_over:
+            ours, theirs = [], []
+            for _ in range(parties + 1):
+                here, there = socket.socketpair()
+                ours.append(cleanup.enter_context(Connection(here.detach())))
+                theirs.append(handed_over.enter_context(there).fileno())
+            launcher = subprocess.Popen(
+                [sys.executable, "-P", "-m", "veilmine.simulation.launcher", *map(str, theirs)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=theirs,
+                env=_ENVIRONMENT | os.environ,
+                start_new_session=True,  # Ctrl-C reaches the caller alone, which then cleans up
+            )
+            cleanup.callback(_stop, launcher)
+        yield Cluster(ours)
+
+
+def _stop(launcher: "subprocess.Popen[bytes]") -> None:
+    launcher.communicate(b"\n")
+    if launcher.returncode != 0:  # it did not live to end its children
+        with suppress(ProcessLookupError):
+            os.killpg(launcher.pid, signal.SIGKILL)

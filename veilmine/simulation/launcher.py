@@ -1,0 +1,101 @@
+"""The parent of a simulation's members: `python -m ...launcher FD...`, a socket for each.
+
+It is a fresh interpreter, so it may fork whatever the caller has done with threads or gRPC, and
+its children inherit none of the caller's data. They share one import of numpy and gRPC.
+"""
+
+import asyncio
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from veilmine.coordinator.server import serve
+from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.errors import JobError, VeilmineError
+from veilmine.core.meter import Meter
+from veilmine.party.client import dial
+from veilmine.party.rounds import take_part
+from veilmine.simulation.cluster import Described, OwnFile, party_names
+
+LOOPBACK = "127.0.0.1"
+
+
+def main(sockets: list[int]) -> None:
+    identities = [Identity.create("coordinator", COORDINATOR, days=30)]
+    identities += [Identity.create(name, PARTY, days=30) for name in party_names(len(sockets) - 1)]
+    federation = Federation([identity.member for identity in identities])
+    port_out, port_in = os.pipe()
+    children: list[int] = []
+    try:
+        for identity, socket in zip(identities, sockets, strict=True):
+            if (child := os.fork()) == 0:
+                is_party = identity.member.role == PARTY
+                for other in {*sockets[len(children) + 1 :], port_in if is_party else port_out}:
+                    os.close(other)
+                role, pipe = (_party, port_out) if is_party else (_coordinator, port_in)
+                _live(partial(role, identity, federation, pipe), Connection(socket))
+            children.append(child)
+            os.close(socket)
+        os.read(sys.stdin.fileno(), 1)  # returns when the caller is done, or dead
+    finally:
+        for child in children:
+            os.kill(child, signal.SIGKILL)
+        for child in children:
+            os.waitpid(child, 0)
+
+
+def _live(role: Callable[[Connection], Coroutine[Any, Any, None]], caller: Connection) -> None:
+    """Play the role, report how it ended, and never return into the launcher's code."""
+    try:
+        asyncio.run(role(caller))
+        caller.send(None)
+    except VeilmineError as error:
+        caller.send(error)
+    except MemoryError:
+        caller.send(JobError("A member ran out of memory. Raise the threshold."))
+    except Exception:
+        with suppress(OSError):
+            caller.send(RuntimeError(f"a member failed:\n{traceback.format_exc()}"))
+    finally:
+        os._exit(0)
+
+
+async def _coordinator(
+    identity: Identity, federation: Federation, pipe: int, caller: Connection
+) -> None:
+    job = caller.recv()
+    asyncio.get_running_loop().add_reader(caller, os._exit, 0)  # nothing more comes but its end
+    async with serve(identity, federation, f"{LOOPBACK}:0") as server:
+        os.write(pipe, server.port.to_bytes(2) * len(federation.parties))
+        try:
+            caller.send(await server.run(job, Meter(caller.send)))
+        except VeilmineError as error:
+            caller.send(error)  # before the parties report that they were cut off
+
+
+async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:
+    def load() -> Baskets:
+        source: Baskets | OwnFile = caller.recv()
+        if isinstance(source, Baskets):
+            return source
+        from veilmine.core.data.reader import read  # starts threads, so not before the fork
+
+        dataset = read(source.path, source.reading)
+        caller.send(Described(dataset.description))
+        return dataset.baskets
+
+    port = int.from_bytes(os.read(pipe, 2))
+    async with dial(identity, federation, f"{LOOPBACK}:{port}") as link:
+        await take_part(link, identity, federation, load)
+
+
+if __name__ == "__main__":
+    main([int(argument) for argument in sys.argv[1:]])
+    os._exit(0)  # the caller is waiting, and there is nothing to tear down
