@@ -16,14 +16,15 @@ DECLARATION = "# veilmine baskets"  # a first line that stands for --shape baske
 EMPTY_BASKET = '""'
 
 _DECLARED = re.compile(rf"{DECLARATION},*(?:\n|\Z)")
-_MARKUP = re.compile(r"""\s*(\[\s*[\[{]|\{\s*"|\[["'].*\],?\n|<\?xml|<!doctype|<html)""", re.I)
+_MARKUP = re.compile(r"""\s*(\[\s*[\[{]|\{\s*"|\[["'].*\],?\n|<\?xml|<!doctype|<html|```)""", re.I)
 
 
 def read_baskets(text: Text, reading: Reading) -> tuple[Baskets, str]:
     text, separator = settle(text, reading)
     column, lengths, skip = Column(), [np.zeros(0, np.int64)], int(reading.header)
     # Spreadsheets save an empty row as a line of separators.
-    nothing = rf'\A(?:[\s\x{{{ord(separator):x}}}]|"\s*")*\z'
+    gap = rf"[\s\x{{{ord(separator):x}}}]"
+    nothing = rf'\A{gap}*(?:"\s*"(?:{gap}+|\z))*\z|\A{DECLARATION}\z'
     for batch in records(text, separator):
         blank = batch.lines.str.contains(nothing) & (batch.lines != EMPTY_BASKET)
         fields = (batch.fields.filter(~blank) if blank.any() else batch.fields).slice(skip)
@@ -43,7 +44,7 @@ def settle(text: Text, reading: Reading) -> tuple[Text, str]:
         return text.after(len(declared[0])), ","
     if reading.shape is None and _MARKUP.match(text.head(layout.SAMPLE)):
         raise InputError(
-            f"{text.path} looks like JSON or XML. Save it as CSV, or give --shape baskets"
+            f"{text.path} looks like JSON or markup. Save it as CSV, or give --shape baskets"
             " if its lines are baskets."
         )
     text, hint = layout.without_preamble(text)

@@ -18,6 +18,7 @@ TITLE_ROWS = 20  # the most that may stand above a header
 _QUOTED_FIELD = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 _HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
 _NUMBERS = re.compile(r"[0-9 \t\n]*")
+_REMARKS = re.compile(r"(?:# .*\n+)+")  # with the space, since `#tag` is an item
 _COMMENTS = re.compile(r"(?:[#%@].*\n\s*)+(?=[0-9])")
 _FIGURE = re.compile(r"[-+$€£]?\d[\d.,:/ TZ+-]*|true|false|yes|no", re.IGNORECASE)
 _HEADING = re.compile(
@@ -34,9 +35,11 @@ def name_of(separator: str) -> str:
 
 
 def without_preamble(text: Text) -> tuple[Text, str | None]:
-    """Pass Excel's `sep=;` line, giving its separator, or the comments above numbered items."""
+    """Pass Excel's `sep=;` line, giving its separator, or comments above the data."""
     if hint := _HINT.match(text.content, text.start):
         return text.after(len(hint[0])), hint[1]
+    if remarks := _REMARKS.match(text.content, text.start):
+        text = text.after(len(remarks[0]))
     if comments := _COMMENTS.match(text.content, text.start):
         body = text.after(len(comments[0]))
         if _NUMBERS.fullmatch(body.head(SAMPLE)):
@@ -101,10 +104,9 @@ def _heads(header: list[str], body: list[list[str]]) -> bool:
     if not values.isdisjoint(names) or any(map(_FIGURE.fullmatch, names)):
         return False
     headings = sum(bool(_HEADING.fullmatch(name)) and len(name) > 1 for name in names)
-    # `item1` is no heading above `item7`.
-    if headings >= min(2, len(names)) and not any(
-        _HEADING.fullmatch(value) for value in values if len(value) > 3 and not value[1].isdigit()
-    ):
+    if any(_HEADING.fullmatch(value) for value in values if value[:2].isalpha()):
+        headings = 0  # `item1` is no heading above `item7`
+    if headings >= min(2, len(names)):
         return True
     columns = _columns(body, len(header))
     if any(map(_all_figures, columns)):

@@ -54,8 +54,11 @@ def _read_long(text: Text, reading: Reading) -> Dataset:
             + (f" Its columns are {layout.listed(header)}." if header else "")
         )
     *keys, item = read_columns(text, reading, [*reading.key, reading.item])
-    description = f"long table, key {' + '.join(reading.key)}, item {reading.item}"
-    return Dataset(group(keys, item, reading.missing), description)
+    names, items = item.finish(reading.missing)
+    baskets = group([key.finish()[1] for key in keys], names.to_list(), items)
+    if len(names) and not len(baskets):
+        raise InputError(f"{text.path} has a blank key in every row. Correct --key.")
+    return Dataset(baskets, f"long table, key {' + '.join(reading.key)}, item {reading.item}")
 
 
 def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:

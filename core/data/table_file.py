@@ -1,6 +1,8 @@
 """Delimited files with named columns."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -11,9 +13,11 @@ from veilmine.core.data.text import Text
 from veilmine.core.data.vocabulary import Column, tidy
 from veilmine.core.errors import InputError
 
+_TOTALS = re.compile(r'\n"?(?:grand )?totals?:?"?(?:[,;|\t].*)?\n*\Z', re.IGNORECASE)
+
 
 def read_columns(text: Text, reading: Reading, wanted: Sequence[str]) -> list[Column]:
-    """The wanted columns. The header is the first row that names them all, in any case."""
+    """The wanted columns, the item's last. The header is the first row that names them all."""
     wanted = tidy(pl.Series(wanted)).to_list()
     text, hint = layout.without_preamble(text)
     separator = reading.separator or hint
@@ -27,6 +31,7 @@ def read_columns(text: Text, reading: Reading, wanted: Sequence[str]) -> list[Co
     if len(set(places)) < len(places):
         raise InputError("--key and --item name the same column twice; each needs its own.")
 
+    text = _without_totals(text, separator, places[-1])
     columns = [Column() for _ in wanted]
     for batch in records(text, separator):
         fields = _even_rows(text, batch, separator, header, max(places))
@@ -41,6 +46,16 @@ def read_columns(text: Text, reading: Reading, wanted: Sequence[str]) -> list[Co
         for column, cell in zip(columns, cells, strict=True):
             column.extend(cell)
     return columns
+
+
+def _without_totals(text: Text, separator: str, item: int) -> Text:
+    """A last row that is labelled as a total and has no item would count as a basket."""
+    tail = max(text.start, len(text.content) - layout.SAMPLE)
+    if totals := _TOTALS.search(text.content, tail):
+        cells = _names(replace(text, start=totals.start() + 1), separator)
+        if not any(cells[item : item + 1]):
+            return replace(text, content=text.content[: totals.start()])
+    return text
 
 
 def _spells(fields: pl.Series, name: str) -> pl.Series:

@@ -58,9 +58,15 @@ def _decode(path: Path, encoding: str | None) -> str | None:
         raw = path.read_bytes()
         if encoding:
             return raw.decode(encoding)
-        # Item codes are not prose, so how much they look like prose must not rule out an encoding.
+        # Item names are not prose, and scoring them as prose turns valid UTF-8 into Windows-1252.
+        # With a sample of one byte and no threshold, the first encoding that fits is taken.
         match = charset_normalizer.from_bytes(
-            raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+            raw,
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
         ).best()
         return None if match is None else str(match)
     except UnicodeError:
