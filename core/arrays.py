@@ -19,6 +19,15 @@ def offsets_of(lengths: Ints) -> Ints:
     return offsets
 
 
+def keep_entries(offsets: Ints, entries: Ints, keep: Bools) -> tuple[Ints, Ints]:
+    """The same runs, with only the entries that `keep` marks."""
+    if keep.all():
+        return offsets, entries
+    before = np.zeros(len(keep) + 1, np.int32 if len(keep) < 2**31 else np.int64)
+    np.cumsum(keep, out=before[1:])
+    return before.take(offsets).astype(np.int64), entries.compress(keep)
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """`range(start, start + length)` for each pair, end to end."""
     offsets = offsets_of(lengths)

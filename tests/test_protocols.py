@@ -50,7 +50,9 @@ def test_counts_at_the_edges_of_the_ring(least, protocol):
 
 @pytest.mark.parametrize("bits", [2, 3, 4, 7, 8, 9, 16, 17, 32, 33, 63, 64])
 @pytest.mark.parametrize("parties", [2, 3])
-def test_signs_of_shared_numbers(bits, parties, monkeypatch):
+@pytest.mark.parametrize("table", [0, 1 << 14])
+def test_signs_of_shared_numbers(bits, parties, table, monkeypatch):
+    monkeypatch.setattr(threshold, "_TABLE_WORDS", table)
     monkeypatch.setattr(threshold, "_BLOCK", 128)
     rng, half = random.Random(bits), 1 << bits - 1
     numbers = [-half, -1, 0, 1, half - 1] * 20 + [rng.randrange(-half, half) for _ in range(201)]

@@ -5,6 +5,7 @@ numpy and Polars load inside the functions, so that a simulation's members start
 
 import time
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,9 +61,11 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
         )
     asked.job.check_parties(parties)
     meter, readings = Meter(progress), dict[int, str]()
-    with cluster(parties) as members:
+    own_files = len(asked.sites) > 1 and any(is_path(site.data) for site in asked.sites)
+    with cluster(parties, own_files) as members:
         members.start(asked.job)
         members.hand_out(_sources(asked, readings))
+        import_module("veilmine.output" if asked.output.out else "veilmine.result")  # while we wait
         release = members.release(meter.record, readings.__setitem__)
     described = [readings[party] for party in sorted(readings)]
     return _conclude(asked, release, parties, described, meter, started)

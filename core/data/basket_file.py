@@ -4,13 +4,15 @@ import re
 
 import numpy as np
 
+from veilmine.core.arrays import Ints
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
-from veilmine.core.data.records import records
+from veilmine.core.data.records import Records, records
 from veilmine.core.data.text import Text
 from veilmine.core.data.vocabulary import Column
 from veilmine.core.errors import InputError
+from veilmine.core.threads import in_threads
 
 DECLARATION = "# veilmine baskets"  # a first line that stands for --shape baskets --separator ,
 EMPTY_BASKET = '""'
@@ -21,18 +23,24 @@ _MARKUP = re.compile(r"""\s*(\[\s*[\[{]|\{\s*"|\[["'].*\],?\n|<\?xml|<!doctype|<
 
 def read_baskets(text: Text, reading: Reading) -> tuple[Baskets, str]:
     text, separator = settle(text, reading)
-    column, lengths, skip = Column(), [np.zeros(0, np.int64)], int(reading.header)
+    column, lengths = Column(), [np.zeros(0, np.int64)]
     # Spreadsheets save an empty row as a line of separators.
     gap = rf"[\s\x{{{ord(separator):x}}}]"
     nothing = rf'\A{gap}*(?:"\s*"(?:{gap}+|\z))*\z|\A{DECLARATION}\z'
-    for batch in records(text, separator):
-        blank = batch.lines.str.contains(nothing) & (batch.lines != EMPTY_BASKET)
-        fields = (batch.fields.filter(~blank) if blank.any() else batch.fields).slice(skip)
-        skip = 0
-        lengths.append(fields.list.len().to_numpy().astype(np.int64))
-        column.extend(fields.explode())
-    names, items = column.finish(reading.missing)
-    baskets = Baskets.from_runs(names.to_list(), np.concatenate(lengths), items)
+
+    def encode(batch: Records) -> tuple[Ints, Ints]:
+        lines, fields = batch.split()
+        if (blank := lines.str.contains(nothing)).any():
+            fields = fields.filter(~blank | (lines == EMPTY_BASKET))
+        if reading.header and batch.text.start == text.start:
+            fields = fields.slice(1)
+        return fields.list.len().to_numpy(), column.encode(fields.explode())
+
+    for widths, codes in in_threads(encode, records(text, separator)):
+        lengths.append(widths)
+        column.extend(codes)
+    names, indices = column.names(reading.missing)
+    baskets = Baskets.from_runs(names.to_list(), np.concatenate(lengths), column.codes, indices)
     if not len(baskets) and not reading.header and not _DECLARED.search(text.content):
         raise InputError(f"{text.path} holds no baskets. Check the path, or export the data again.")
     return baskets, f"baskets, separated by {layout.name_of(separator)}"

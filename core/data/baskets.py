@@ -6,9 +6,18 @@ from itertools import compress
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, blocks, offsets_of, ranges, run_starts, weighted_blocks
+from veilmine.core.arrays import (
+    Ints,
+    blocks,
+    keep_entries,
+    offsets_of,
+    ranges,
+    run_starts,
+    weighted_blocks,
+)
+from veilmine.core.threads import in_threads
 
-_BLOCK = 1 << 18  # entries handled at once: temporaries stay small, and in cache
+_BLOCK = 1 << 17  # entries handled at once: temporaries stay small, and in cache
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,23 +33,30 @@ class Baskets:
         return cls((), np.zeros(1, np.int64), np.zeros(0, np.int32))
 
     @classmethod
-    def from_runs(cls, names: Sequence[str], lengths: Ints, items: Ints) -> "Baskets":
-        """From each basket's items in any order. Repeats count once; negative ones are dropped."""
-        offsets = offsets_of(lengths)
-        kept_lengths = np.empty(len(lengths), np.int64)
-        kept_items, filled = np.empty(len(items), np.int32), 0
-        for rows in weighted_blocks(offsets, _BLOCK):
-            chunk = items[offsets[rows.start] : offsets[rows.stop]]
-            cells = np.repeat(np.arange(rows.stop - rows.start) << 32, lengths[rows])
-            cells |= chunk
-            cells = cells.compress(chunk >= 0)
-            cells.sort()
-            cells = cells.compress(run_starts(cells))
-            kept_lengths[rows] = np.bincount(cells >> 32, minlength=rows.stop - rows.start)
-            kept_items[filled : filled + len(cells)] = cells.astype(np.int32)
-            filled += len(cells)
-        kept_items.resize(filled, refcheck=False)
-        return cls(names, offsets_of(kept_lengths), kept_items)
+    def from_runs(
+        cls, names: Sequence[str], lengths: Ints, items: Ints, renumbered: Ints | None = None
+    ) -> "Baskets":
+        """From each basket's items in any order, looked up in `renumbered` if that is given.
+
+        Repeats count once, and negative items are dropped.
+        """
+        offsets, bits = offsets_of(lengths), len(names).bit_length()
+
+        def tidy(rows: slice) -> tuple[Ints, Ints]:
+            bounds = offsets[rows.start : rows.stop + 1]
+            chunk = items[bounds[0] : bounds[-1]]
+            if renumbered is not None:
+                chunk = renumbered.take(chunk)
+            return _as_sets(bounds - bounds[0], chunk, bits)
+
+        kept_offsets, kept_items, row = np.zeros_like(offsets), np.empty(len(items), np.int32), 0
+        for bounds, chunk in in_threads(tidy, weighted_blocks(offsets, _BLOCK)):
+            filled = kept_offsets[row]
+            kept_items[filled : filled + len(chunk)] = chunk
+            kept_offsets[row : row + len(bounds)] = filled + bounds
+            row += len(bounds) - 1
+        kept_items.resize(kept_offsets[-1], refcheck=False)
+        return cls(names, kept_offsets, kept_items)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -91,7 +107,19 @@ class Baskets:
         """The same baskets, numbered by `names`. Other items are dropped."""
         position = {name: index for index, name in enumerate(names)}
         renumbered = np.array([position.get(name, -1) for name in self.names], np.int32)
-        return Baskets.from_runs(names, self.lengths, renumbered[self.items])
+        return Baskets.from_runs(names, self.lengths, self.items, renumbered)
+
+
+def _as_sets(offsets: Ints, items: Ints, bits: int) -> tuple[Ints, Ints]:
+    """Each run's distinct items in order, by one sort of (run, item) cells."""
+    offsets, items = keep_entries(offsets, items, items >= 0)
+    narrow = len(offsets) << bits < 2**31
+    runs: Ints = np.arange(len(offsets) - 1, dtype=np.int32 if narrow else np.int64)
+    cells = np.repeat(runs << bits, np.diff(offsets))
+    cells |= items
+    cells.sort()
+    offsets, cells = keep_entries(offsets, cells, run_starts(cells))
+    return offsets, cells & (1 << bits) - 1
 
 
 def concatenate(parts: Sequence[Baskets]) -> Baskets:

@@ -51,7 +51,7 @@ def read_collection(source: Any, missing: Collection[str]) -> Baskets:
         names, indices = numbered(pl.Series(list(map(str, code_of)), dtype=pl.String), missing)
     except UnicodeError:
         raise InputError("An item is not valid Unicode. Check how the data was decoded.") from None
-    return Baskets.from_runs(names.to_list(), lengths, indices[codes])
+    return Baskets.from_runs(names.to_list(), lengths, codes, indices)
 
 
 def _is_collection(value: Any) -> bool:

@@ -40,4 +40,6 @@ def _joined(baskets: Baskets, runs: list[slice]) -> Baskets:
         return Baskets.empty()
     spans = [baskets.span(run) for run in runs]
     offsets = offsets_of(np.concatenate([span.lengths for span in spans]))
-    return Baskets(baskets.names, offsets, np.concatenate([span.items for span in spans])).compact()
+    part = Baskets(baskets.names, offsets, np.concatenate([span.items for span in spans]))
+    # Unused names do no harm, so they are dropped only where they would outweigh the rows.
+    return part.compact() if 8 * len(part.names) > len(part.items) else part

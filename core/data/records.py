@@ -17,38 +17,47 @@ QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 @dataclass(frozen=True, repr=False)
 class Records:
-    lines: pl.Series  # each record as written
-    fields: pl.Series  # a list for each record, still quoted and padded
-    first_line: int
+    """A batch. Where it has no quotes the splitting is left to whichever thread takes it."""
+
+    text: Text
+    stop: int
+    separator: str
+    quoted: tuple[pl.Series, pl.Series] | None
+
+    def split(self) -> tuple[pl.Series, pl.Series]:
+        """Each record as written, and as a list of fields that are still quoted and padded."""
+        if self.quoted:
+            return self.quoted
+        batch = self.text.content[self.text.start : self.stop].removesuffix("\n")
+        if self.separator == " ":
+            lines = (
+                pl.Series([batch.replace("\t", " ")]).str.split("\n")[0].str.strip_chars_end(" ")
+            )
+        else:
+            lines = pl.Series([batch]).str.split("\n")[0]
+        return lines, lines.str.split(self.separator)
 
     def line_of(self, row: int) -> int:
-        breaks = self.lines.head(row).str.count_matches("\n", literal=True).sum()
-        return self.first_line + row + int(breaks)
+        breaks = self.split()[0].head(row).str.count_matches("\n", literal=True).sum()
+        return self.text.first_line + row + int(breaks)
 
 
 def records(text: Text, separator: str) -> Iterator[Records]:
-    content, start, line = text.content, text.start, text.first_line
-    while start < len(content):
-        stop = content.find("\n", start + BATCH) + 1 or len(content)
-        batch = content[start:stop]
-        if '"' in batch:
-            lines, fields = _split_quoted(batch, separator)
+    content = text.content
+    while text.start < len(content):
+        stop, quoted = content.find("\n", text.start + BATCH) + 1 or len(content), None
+        if content.find('"', text.start, stop) >= 0:
+            lines, _ = quoted = _split_quoted(content[text.start : stop], separator)
             if lines.is_empty():
                 raise text.error(
-                    line,
+                    text.first_line,
                     "a quoted value is not closed, or goes on after its closing quote."
                     ' Put quotes round the whole value, and write a quote inside it as "".',
                 )
             # The batch may have ended inside quotes: the next starts where this one's records end.
-            stop = start + int(lines.str.len_chars().sum()) + len(lines)
-            breaks = content.count("\n", start, stop)
-        else:
-            if separator == " ":
-                batch = batch.replace("\t", " ")
-            lines = pl.Series(batch.removesuffix("\n").split("\n"), dtype=pl.String)
-            fields, breaks = lines.str.split(separator), len(lines)
-        yield Records(lines, fields, line)
-        start, line = stop, line + breaks
+            stop = text.start + int(lines.str.len_chars().sum()) + len(lines)
+        yield Records(text, stop, separator, quoted)
+        text = text.after(stop - text.start)
 
 
 def _split_quoted(batch: str, separator: str) -> tuple[pl.Series, pl.Series]:

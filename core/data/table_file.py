@@ -44,7 +44,7 @@ def read_columns(text: Text, reading: Reading, wanted: Sequence[str]) -> list[Co
                     data |= ~_spells(cell, header[place])
                 cells = [cell.filter(data) for cell in cells]
         for column, cell in zip(columns, cells, strict=True):
-            column.extend(cell)
+            column.extend(column.encode(cell))
     return columns
 
 
@@ -95,7 +95,7 @@ def _names(text: Text, separator: str) -> list[str]:
         return []
     if first is None:
         return []
-    return tidy(unquoted(_cells(first.fields.head(1), separator)[0])).to_list()
+    return tidy(unquoted(_cells(first.split()[1].head(1), separator)[0])).to_list()
 
 
 def _cells(fields: pl.Series, separator: str) -> pl.Series:
@@ -125,7 +125,7 @@ def _even_rows(
     text: Text, batch: Records, separator: str, header: list[str], last: int
 ) -> pl.Series:
     """The rows that reach column `last`. Only blank ones may fall short, and none may spill."""
-    fields = _cells(batch.fields, separator)
+    fields = _cells(batch.split()[1], separator)
     widths = fields.list.len()
     uneven = ((widths <= last) | (widths > len(header))).arg_true()
     if uneven.is_empty():

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, blocks
+from veilmine.core.arrays import Ints
 from veilmine.core.data.records import unquoted
 
 # Unicode's white space, and the invisible marks that joining files and pasting leave behind.
@@ -39,13 +39,22 @@ class Column:
         self._anchor = pl.Series([], dtype=pl.Categorical(self._spellings))
         self._codes = bytearray()  # grows in place, where joining arrays would need a second copy
 
-    def extend(self, fields: pl.Series) -> None:
-        self._codes += fields.cast(self._anchor.dtype).to_physical().to_numpy().data
+    def encode(self, fields: pl.Series) -> Ints:
+        """Codes for `extend`. Several threads may call this at once."""
+        return fields.cast(self._anchor.dtype).to_physical().to_numpy()
+
+    def extend(self, codes: Ints) -> None:
+        self._codes += codes.data
+
+    @property
+    def codes(self) -> Ints:
+        return np.frombuffer(self._codes, np.int32)
+
+    def names(self, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
+        """As `numbered`, for every code."""
+        return numbered(unquoted(self._spellings.to_series()), missing)
 
     def finish(self, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
-        """As `numbered`, for every field. The column cannot be used afterwards."""
-        names, indices = numbered(unquoted(self._spellings.to_series()), missing)
-        codes = np.frombuffer(self._codes, np.int32)
-        for block in blocks(len(codes), 1 << 16):
-            codes[block] = indices.take(codes[block])
-        return names, codes
+        """As `numbered`, for every field."""
+        names, indices = self.names(missing)
+        return names, indices[self.codes]

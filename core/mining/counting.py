@@ -9,8 +9,8 @@ from veilmine.core.arrays import (
     Ints,
     Words,
     blocks,
+    keep_entries,
     offsets_of,
-    ranges,
     run_starts,
     weighted_blocks,
 )
@@ -21,7 +21,7 @@ _ENTRIES = 1 << 16  # elements in a temporary array; it should stay in cache
 _BITMAP_BITS = 1 << 27
 _GRAM_CELLS = 1 << 22  # under 2^24 rows a block, so float32 counts exactly
 _GRAM_ITEMS = 4096
-_PRODUCTS_PER_PAIR = 200  # BLAS multiplications that cost as much as listing one pair
+_PRODUCTS_PER_PAIR = 100  # BLAS multiplications that cost as much as listing one pair
 
 
 def count(baskets: Baskets, candidates: Candidates) -> Ints:
@@ -35,8 +35,8 @@ def count(baskets: Baskets, candidates: Candidates) -> Ints:
     elif _is_dense(baskets):
         _add_gram(baskets, counts)
     else:
-        for _, _, pairs in _pairs(baskets, candidates):
-            np.add.at(counts, pairs, counts.dtype.type(1))
+        for _, pairs in _pairs(baskets, candidates):
+            np.add.at(counts, pairs.ravel(), counts.dtype.type(1))
     return counts
 
 
@@ -47,8 +47,8 @@ def occurrences(baskets: Baskets, candidates: Candidates) -> Iterator[tuple[Ints
             span = baskets.span(rows)
             yield rows.start + span.entry_rows(), span.items
     elif isinstance(candidates, Pairs):
-        for entry_rows, partners, pairs in _pairs(baskets, candidates):
-            yield np.repeat(entry_rows, partners), pairs
+        for holders, pairs in _pairs(baskets, candidates):
+            yield np.tile(holders, len(pairs)), pairs.ravel()
     else:
         for row_of_bit, block, held in _intersections(baskets, candidates):
             words = np.flatnonzero(held)
@@ -88,8 +88,8 @@ def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints,
     height = min(max(_BITMAP_BITS // max(1, len(names)), 64), _ENTRIES)
     for rows in blocks(len(baskets), height):
         span = baskets.span(rows)
-        entries = np.flatnonzero(used[span.items])
-        narrow = Baskets(names, entries.searchsorted(span.offsets), renumbered[span.items[entries]])
+        offsets, items = keep_entries(span.offsets, span.items, used.take(span.items))
+        narrow = Baskets(names, offsets, renumbered.take(items))
         long_enough = np.flatnonzero(narrow.lengths >= candidates.items.shape[1])
         if len(long_enough):
             columns = bitmaps(narrow.take(long_enough))
@@ -98,18 +98,20 @@ def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints,
                 yield row_of_bit, block, intersect(columns, renumbered[candidates.items[block]])
 
 
-def _pairs(baskets: Baskets, pairs: Pairs) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Batches of entries: their baskets, how many later items each has, and those pairs."""
-    base = pairs.starts - np.arange(1, pairs.universe + 1)
-    for rows in weighted_blocks(baskets.offsets, _ENTRIES):
-        span = baskets.span(rows)
-        entry_rows = span.entry_rows()
-        following = np.arange(1, len(span.items) + 1)
-        partners = span.offsets[entry_rows + 1] - following
-        for block in weighted_blocks(offsets_of(partners), _ENTRIES):
-            numbers = np.repeat(base[span.items[block]], partners[block])
-            numbers += span.items[ranges(following[block], partners[block])]
-            yield rows.start + entry_rows[block], partners[block], numbers
+def _pairs(baskets: Baskets, pairs: Pairs) -> Iterator[tuple[Ints, Ints]]:
+    """Baskets of one length, and a matrix with a column of some of its pairs for each."""
+    base, lengths = pairs.starts - np.arange(1, pairs.universe + 1), baskets.lengths
+    by_length = np.argsort(
+        lengths.astype(np.min_scalar_type(lengths.max(initial=0))), kind="stable"
+    )
+    bounds = offsets_of(np.bincount(lengths))
+    for length in range(2, len(bounds) - 1):
+        equal = by_length[bounds[length] : bounds[length + 1]]
+        for block in blocks(len(equal), max(1, _ENTRIES // length)):
+            rows = equal[block]
+            items = baskets.items.take(baskets.offsets[rows] + np.arange(length)[:, None])
+            for first in range(length - 1):
+                yield rows, base.take(items[first]) + items[first + 1 :]
 
 
 def _is_dense(baskets: Baskets) -> bool:

@@ -63,6 +63,7 @@ class Hub:
 
     channels: Sequence[Channel]
     dealers: Sequence[Stream]
+    private: Stream  # nobody else has its key
     meter: Meter
 
     async def each(self, talk: Callable[[Channel], Awaitable[T]]) -> list[T]:
@@ -90,7 +91,8 @@ async def convene(
     session, terms = secrets.token_bytes(KEY_BYTES), job.to_json().encode()
     context = _context(session, terms, roster)
     seeds = {channel: secrets.token_bytes(KEY_BYTES) for channel in channels}
-    hub = Hub(channels, [_dealer(seed, context) for seed in seeds.values()], meter)
+    dealers = [_dealer(seed, context) for seed in seeds.values()]
+    hub = Hub(channels, dealers, Stream(secrets.token_bytes(KEY_BYTES)), meter)
     members = dict(zip(channels, roster, strict=True))
 
     async def invite(channel: Channel) -> SignedKey:

@@ -6,8 +6,9 @@ Beaver's ANDs, all uniform to any group that lacks one party's dealer seed. The 
 deals r and the triples, sees only sums under the group mask. The coordinator together with any
 one party can work out x, a pooled total; it still cannot split x among the other parties.
 
-With x in l-bit two's complement, its sign is c_top ^ r_top ^ [c_low < r_low]. The comparison is
-a tree of ceil(log2(l - 1)) rounds. Bits are sliced: a 64-bit word serves 64 numbers.
+With x in l-bit two's complement, its sign is c_top ^ r_top ^ [c_low < r_low]. The coordinator deals
+each digit of r as a one-hot table, so digits compare locally, and a tree of ANDs joins d digits in
+ceil(log2 d) rounds. Bits are sliced: a 64-bit word serves 64 numbers.
 """
 
 from functools import reduce
@@ -20,6 +21,8 @@ from veilmine.core.protocols.session import Hub, Party
 from veilmine.protos.wire_pb2 import Vector
 
 _LESS, _EQUAL = 0, 1
+_NARROW = 3  # bits in a digit whose table costs less than the ANDs it saves
+_TABLE_WORDS = 1 << 14
 _BLOCK = 1 << 22  # numbers in one pass of the rounds, which bounds memory
 
 
@@ -53,16 +56,21 @@ async def deal_signs(hub: Hub, own: Words, bits: int) -> None:
 
 
 async def _share(party: Party, shares: Words, bits: int) -> Words:
-    r = party.dealer.draw((bits, word_count(len(shares))))
     c = _slice(await open_to_parties(party, _lift(shares, bits)), bits)
-    # Row i compares bit i of c with bit i of r. One party alone adds the public terms.
-    spans = np.stack([~c & r, r ^ ~c if party.is_first else r])[:, :-1]
+    c_is = _one_hot(c[:-1])
+    dealt = await _dealt(party, (c_is[..., 0].size + 1, c.shape[1]))
+    r_is, r_top = dealt[:-1].reshape(c_is.shape), dealt[-1]
+
+    # c is public, so comparing a digit of it with r's is a look-up, and needs no talk.
+    spans = np.zeros((2, *c_is.shape[1:]), np.uint64)
+    spans[_EQUAL] = np.bitwise_xor.reduce(c_is & r_is)
+    spans[_LESS] = np.bitwise_xor.reduce(_at_most(c_is)[:-1] & r_is[1:])
     while (pairs := spans.shape[1] // 2) > 0:
         low, high = spans[:, 0 : 2 * pairs : 2], spans[:, 1 : 2 * pairs : 2]
         merged = await _and(party, high[_EQUAL], low)  # the low half decides if the high is equal
         merged[_LESS] ^= high[_LESS]
         spans = np.concatenate([merged, spans[:, 2 * pairs :]], axis=1)
-    sign: Words = spans[_LESS, 0] ^ r[-1]
+    sign: Words = spans[_LESS, 0] ^ r_top
     if party.is_first:
         sign ^= c[-1]
     sign[-1] &= ~np.uint64(0) >> np.uint64(-len(shares) % 64)  # the spare bits say nothing
@@ -70,10 +78,12 @@ async def _share(party: Party, shares: Words, bits: int) -> Words:
 
 
 async def _deal(hub: Hub, own: Words, bits: int) -> None:
-    words = word_count(len(own))
-    r = _dealt(hub, (bits, words))
-    await relay(hub, _lift(own, bits) + _unslice(r, len(own)))
-    spans = bits - 1
+    mask = _lift(hub.private.draw(len(own), word_type(bits)), bits)
+    await relay(hub, _lift(own, bits) + mask)
+    r = _slice(mask, bits)
+    r_is = _one_hot(r[:-1])
+    _, spans, words = r_is.shape
+    await _hand_out(hub, np.concatenate([r_is.reshape(-1, words), r[-1:]]))
     while (pairs := spans // 2) > 0:
         await _deal_and(hub, (pairs, words))
         spans -= pairs
@@ -83,27 +93,53 @@ async def _and(party: Party, x: Words, ys: Words) -> Words:
     """Shares of x & y for both rows y of `ys` (Beaver 1991). They share the opening of x."""
     masks = party.dealer.draw((3, *x.shape))
     opened = await open_to_parties(party, np.concatenate([x[None], ys]) ^ masks, BITS)
-    if party.is_last:
-        products = await party.channel.receive_vector(Vector.CORRECTION, ys.shape, np.uint64)
-    else:
-        products = party.dealer.like(ys)
+    products = await _dealt(party, ys.shape)
     products ^= opened[0] & masks[1:]
     products ^= opened[1:] & (masks[0] ^ opened[0] if party.is_first else masks[0])
     return products
 
 
 async def _deal_and(hub: Hub, shape: tuple[int, int]) -> None:
-    masks = _dealt(hub, (3, *shape))
-    correction = masks[0] & masks[1:]
-    for dealer in hub.dealers[:-1]:
-        correction ^= dealer.like(correction)
+    masks = reduce(np.bitwise_xor, (dealer.draw((3, *shape)) for dealer in hub.dealers))
     await relay(hub, np.zeros_like(masks), BITS)
-    await hub.channels[-1].send_vector(Vector.CORRECTION, correction)
+    await _hand_out(hub, masks[0] & masks[1:])
 
 
-def _dealt(hub: Hub, shape: tuple[int, ...]) -> Words:
-    """Random bits that are already shared, since each party draws its own share."""
-    return reduce(np.bitwise_xor, (dealer.draw(shape) for dealer in hub.dealers))
+async def _dealt(party: Party, shape: tuple[int, ...]) -> Words:
+    """An XOR share of the dealer's secret. All parties but the last draw theirs from a seed."""
+    if party.is_last:
+        return await party.channel.receive_vector(Vector.CORRECTION, shape, np.uint64)
+    return party.dealer.draw(shape)
+
+
+async def _hand_out(hub: Hub, secret: Words) -> None:
+    for dealer in hub.dealers[:-1]:
+        secret ^= dealer.like(secret)
+    await hub.channels[-1].send_vector(Vector.CORRECTION, secret)
+
+
+def _one_hot(planes: Words) -> Words:
+    """Cut bit planes into digits. Plane [v, d] says that digit d has the value v."""
+    bits, words = planes.shape
+    digits = 1  # a round halves the digits, so wide ones save rounds while their tables are small
+    while (width := -(-bits // digits)) > _NARROW and (digits * words) << width > _TABLE_WORDS:
+        digits *= 2
+    padded = np.zeros((-(-bits // width) * width, words), np.uint64)
+    padded[:bits] = planes
+    table = np.empty((1 << width, len(padded) // width, words), np.uint64)
+    table[0] = ~np.uint64(0)
+    for bit in range(width):
+        np.bitwise_and(table[: 1 << bit], padded[bit::width], out=table[1 << bit : 2 << bit])
+        table[: 1 << bit] ^= table[1 << bit : 2 << bit]
+    return table
+
+
+def _at_most(table: Words) -> Words:
+    """Turn "is v" into "is at most v", in place and in log(values) steps."""
+    for bit in range(len(table).bit_length() - 1):
+        halves = table.reshape(-1, 2, 1 << bit, *table.shape[1:])
+        halves[:, 1] |= halves[:, 0, -1:]
+    return table
 
 
 def no_bits(length: int) -> Words:
@@ -136,11 +172,3 @@ def _slice(lifted: Words, bits: int) -> Words:
         packed = np.packbits(octets[bit // 8] & (1 << bit % 8), bitorder="little")
         plane[: len(packed)] = packed
     return planes.view(np.uint64)
-
-
-def _unslice(planes: Words, length: int) -> Words:
-    values = np.zeros(length, word_type(len(planes)))
-    for plane in planes[::-1]:
-        values += values
-        values += unpack(plane, length)
-    return _lift(values, len(planes))

@@ -1,11 +1,12 @@
 """The `veilmine` command. Subcommands import what they need only when they run."""
 
+import io
 import signal
 import sys
 
 import click
 
-from veilmine import __version__
+from veilmine import __version__, startup
 from veilmine.cli import data, mining
 from veilmine.cli.terminal import printable
 from veilmine.core.errors import VeilmineError
@@ -26,6 +27,10 @@ for _module in (data, mining):
 
 
 def main() -> None:
+    startup.tune()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         sys.exit(cli.main(standalone_mode=False))

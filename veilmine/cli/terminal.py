@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -10,6 +11,8 @@ import click
 from veilmine.core.meter import Phase, Progress
 
 if TYPE_CHECKING:
+    from rich.status import Status
+
     from veilmine.result import Result
 
 _BEST = 10
@@ -23,18 +26,20 @@ def printable(text: str) -> str:
 @contextmanager
 def progress(quiet: bool) -> Iterator[Progress | None]:
     """A line for each finished phase and, on a terminal, a spinner for the one under way."""
-    if quiet:
-        yield None
-    elif not sys.stderr.isatty():
-        yield lambda phase: None if phase.seconds is None else click.echo(_line(phase), err=True)
-    else:
-        from rich.console import Console
+    with ExitStack() as cleanup:
+        # Rich loads at the first report, when a simulation's caller has nothing else to do.
+        @cache
+        def spinner() -> "Status":
+            from rich.console import Console
 
-        console = Console(stderr=True, highlight=False)
-        with console.status("starting") as status:
-            yield lambda phase: (status.update if phase.seconds is None else console.print)(
-                _line(phase)
-            )
+            console = Console(stderr=True, highlight=False, soft_wrap=True)
+            return cleanup.enter_context(console.status(""))
+
+        def report(phase: Phase) -> None:
+            show = spinner().update if phase.seconds is None else spinner().console.print
+            show(_line(phase))
+
+        yield None if quiet else report
 
 
 def _line(phase: Phase) -> str:

@@ -5,6 +5,7 @@ Nothing heavy is imported here, so the members can start while the caller is sti
 """
 
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -52,6 +53,12 @@ def party_names(parties: int) -> list[str]:
     return [f"party-{number}" for number in range(1, parties + 1)]
 
 
+def receive_order(caller: Connection) -> Any:
+    """At a member, the one thing that its caller sends."""
+    with open(caller.fileno(), "rb", closefd=False) as stream:
+        return pickle.load(stream)
+
+
 class Cluster:
     def __init__(self, members: Sequence[Connection]) -> None:
         self._coordinator, *self._parties = members
@@ -87,8 +94,10 @@ class Cluster:
         raise cut_off or JobError("The members ended without a result.")
 
     def _order(self, member: Connection, order: object) -> None:
-        with suppress(ConnectionError):  # `release` finds out why
-            member.send(order)
+        # Straight to the socket: `send` would copy a party's rows several times over.
+        # If the member has gone, `release` finds out why.
+        with suppress(ConnectionError), open(member.fileno(), "wb", closefd=False) as stream:
+            pickle.dump(order, stream, protocol=5)
 
     def _report(self, member: Connection) -> Any:
         try:
@@ -101,7 +110,7 @@ class Cluster:
 
 
 @contextmanager
-def cluster(parties: int) -> Iterator[Cluster]:
+def cluster(parties: int, own_files: bool) -> Iterator[Cluster]:
     """A coordinator and `parties` parties. None outlives the block, or this process."""
     if parties > MAX_PARTIES:
         raise InputError(f"A simulation has at most {MAX_PARTIES} parties; lower --parties.")
@@ -113,7 +122,7 @@ def cluster(parties: int) -> Iterator[Cluster]:
                 ours.append(cleanup.enter_context(Connection(here.detach())))
                 theirs.append(handed_over.enter_context(there).fileno())
             launcher = subprocess.Popen(
-                [sys.executable, "-P", "-m", "veilmine.simulation.launcher", *map(str, theirs)],
+                [sys.executable, "-P", "-c", _launch(own_files), *map(str, theirs)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=theirs,
@@ -122,6 +131,15 @@ def cluster(parties: int) -> Iterator[Cluster]:
             )
             cleanup.callback(_stop, launcher)
         yield Cluster(ours)
+
+
+def _launch(own_files: bool) -> str:
+    """The launcher's program."""
+    steps = ["from veilmine.startup import tune", "tune()"]
+    if own_files and sys.platform == "linux":
+        # The parties share one import of Polars, which can be forked until its first query.
+        steps.append("import veilmine.core.data.reader")
+    return "; ".join([*steps, "from veilmine.simulation.launcher import main", "main()"])
 
 
 def _stop(launcher: "subprocess.Popen[bytes]") -> None:

@@ -1,10 +1,11 @@
-"""The parent of a simulation's members: `python -m ...launcher FD...`, a socket for each.
+"""The parent of a simulation's members. Its arguments are the caller's sockets, one for each.
 
 It is a fresh interpreter, so it may fork whatever the caller has done with threads or gRPC, and
 its children inherit none of the caller's data. They share one import of numpy and gRPC.
 """
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -22,15 +23,17 @@ from veilmine.core.errors import JobError, VeilmineError
 from veilmine.core.meter import Meter
 from veilmine.party.client import dial
 from veilmine.party.rounds import take_part
-from veilmine.simulation.cluster import Described, OwnFile, party_names
+from veilmine.simulation.cluster import Described, OwnFile, party_names, receive_order
 
 LOOPBACK = "127.0.0.1"
 
 
-def main(sockets: list[int]) -> None:
+def main() -> None:
+    sockets = [int(argument) for argument in sys.argv[1:]]
     identities = [Identity.create("coordinator", COORDINATOR, days=30)]
     identities += [Identity.create(name, PARTY, days=30) for name in party_names(len(sockets) - 1)]
     federation = Federation([identity.member for identity in identities])
+    gc.freeze()
     port_out, port_in = os.pipe()
     children: list[int] = []
     try:
@@ -49,6 +52,7 @@ def main(sockets: list[int]) -> None:
             os.kill(child, signal.SIGKILL)
         for child in children:
             os.waitpid(child, 0)
+    os._exit(0)  # the caller is waiting, and there is nothing to tear down
 
 
 def _live(role: Callable[[Connection], Coroutine[Any, Any, None]], caller: Connection) -> None:
@@ -70,7 +74,7 @@ def _live(role: Callable[[Connection], Coroutine[Any, Any, None]], caller: Conne
 async def _coordinator(
     identity: Identity, federation: Federation, pipe: int, caller: Connection
 ) -> None:
-    job = caller.recv()
+    job = receive_order(caller)
     asyncio.get_running_loop().add_reader(caller, os._exit, 0)  # nothing more comes but its end
     async with serve(identity, federation, f"{LOOPBACK}:0") as server:
         os.write(pipe, server.port.to_bytes(2) * len(federation.parties))
@@ -82,10 +86,10 @@ async def _coordinator(
 
 async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:
     def load() -> Baskets:
-        source: Baskets | OwnFile = caller.recv()
+        source: Baskets | OwnFile = receive_order(caller)
         if isinstance(source, Baskets):
             return source
-        from veilmine.core.data.reader import read  # starts threads, so not before the fork
+        from veilmine.core.data.reader import read  # only parties with a file need Polars
 
         dataset = read(source.path, source.reading)
         caller.send(Described(dataset.description))
@@ -94,8 +98,3 @@ async def _party(identity: Identity, federation: Federation, pipe: int, caller: 
     port = int.from_bytes(os.read(pipe, 2))
     async with dial(identity, federation, f"{LOOPBACK}:{port}") as link:
         await take_part(link, identity, federation, load)
-
-
-if __name__ == "__main__":
-    main([int(argument) for argument in sys.argv[1:]])
-    os._exit(0)  # the caller is waiting, and there is nothing to tear down
