@@ -67,8 +67,8 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
         members.hand_out(_sources(asked, readings))
         import_module("veilmine.output" if asked.output.out else "veilmine.result")  # while we wait
         release = members.release(meter.record, readings.__setitem__)
-    described = [readings[party] for party in sorted(readings)]
-    return _conclude(asked, release, parties, described, meter, started)
+        described = [readings[party] for party in sorted(readings)]
+        return _conclude(asked, release, parties, described, meter, started)
 
 
 def _per_party(data: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """One data set cut into the parts that simulated parties hold."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -10,7 +11,9 @@ from veilmine.core.data.baskets import Baskets
 _RUNS = 2048  # rows are dealt in runs, which copy far faster than single rows
 
 
-def cut(baskets: Baskets, parties: int, skew: float | Fraction = 0, seed: int = 0) -> list[Baskets]:
+def cut(
+    baskets: Baskets, parties: int, skew: float | Fraction = 0, seed: int = 0
+) -> Iterator[Baskets]:
     """Deal the rows at random, keeping their order. Part i's share goes as 1 / i**skew."""
     rows = len(baskets)
     bounds = np.linspace(0, rows, min(rows, _RUNS) + 1).round().astype(np.int64)
@@ -23,7 +26,7 @@ def cut(baskets: Baskets, parties: int, skew: float | Fraction = 0, seed: int = 
     runs: list[list[slice]] = [[] for _ in range(parties)]
     for start, stop in zip(starts, np.append(starts, rows)[1:], strict=True):
         runs[owners[start]].append(slice(start, stop))
-    return [_joined(baskets, own) for own in runs]
+    return (_joined(baskets, own) for own in runs)
 
 
 def _sizes(rows: int, parties: int, skew: float) -> Ints:

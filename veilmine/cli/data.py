@@ -34,7 +34,7 @@ def split(data: Path, out: Path, **given: Any) -> None:
     dataset = read(data, reading)
     suffix = "dat" if data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets) else "csv"
     names = [f"party-{index + 1}.{suffix}" for index in range(splitting.parties)]
-    parts = cut(dataset.baskets, **asdict(splitting))
+    parts = list(cut(dataset.baskets, **asdict(splitting)))
     with staged(out, [data]) as scratch:
         _refuse_stale(out, names)
         for name, part in zip(names, parts, strict=True):

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -60,7 +61,8 @@ def receive_order(caller: Connection) -> Any:
 
 
 class Cluster:
-    def __init__(self, members: Sequence[Connection]) -> None:
+    def __init__(self, members: Sequence[Connection], dismiss: Callable[[], None]) -> None:
+        self._dismiss = dismiss
         self._coordinator, *self._parties = members
         self._names = dict(
             zip(members, ["coordinator", *party_names(len(members) - 1)], strict=True)
@@ -70,8 +72,10 @@ class Cluster:
         self._order(self._coordinator, job)
 
     def hand_out(self, sources: "Iterable[Baskets | OwnFile]") -> None:
-        for party, source in zip(self._parties, sources, strict=True):
-            self._order(party, source)
+        from veilmine.core.threads import in_threads
+
+        orders = zip(self._parties, sources, strict=True)
+        list(in_threads(lambda order: self._order(*order), orders))
 
     def release(self, progress: Progress, described: Callable[[int, str], None]) -> "Release":
         """Follow the job to its end. If it fails, raise the cause rather than its echoes."""
@@ -90,6 +94,7 @@ class Cluster:
                         raise report
                     case _:
                         release: Release = report
+                        self._dismiss()  # they go while the caller writes the result
                         return release
         raise cut_off or JobError("The members ended without a result.")
 
@@ -130,7 +135,7 @@ def cluster(parties: int, own_files: bool) -> Iterator[Cluster]:
                 start_new_session=True,  # Ctrl-C reaches the caller alone, which then cleans up
             )
             cleanup.callback(_stop, launcher)
-        yield Cluster(ours)
+        yield Cluster(ours, partial(_dismiss, launcher))
 
 
 def _launch(own_files: bool) -> str:
@@ -142,8 +147,15 @@ def _launch(own_files: bool) -> str:
     return "; ".join([*steps, "from veilmine.simulation.launcher import main", "main()"])
 
 
+def _dismiss(launcher: "subprocess.Popen[bytes]") -> None:
+    assert launcher.stdin is not None
+    with suppress(BrokenPipeError):
+        os.write(launcher.stdin.fileno(), b"\n")
+
+
 def _stop(launcher: "subprocess.Popen[bytes]") -> None:
-    launcher.communicate(b"\n")
+    _dismiss(launcher)
+    launcher.communicate()
     if launcher.returncode != 0:  # it did not live to end its children
         with suppress(ProcessLookupError):
             os.killpg(launcher.pid, signal.SIGKILL)
