@@ -178,7 +178,7 @@ def test_collections():
 
 @pytest.mark.parametrize(
     "source",
-    [["milk"], [1], [{"a": 1}], [[1, True]], [[["a"]]], [[0.5]], [["\ud800"]], {1: ["a"]}, None],
+    [["milk"], [1], [{"a": 1}], [[1, True]], [[["a"]]], [[0.5]], [["\ud800"]], {1: "ab"}, None],
     ids=ascii,
 )
 def test_bad_collections(source):

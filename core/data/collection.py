@@ -1,5 +1,6 @@
-"""Baskets given as Python collections."""
+"""Baskets given as Python collections, and keys given as those of a mapping."""
 
+import datetime
 import math
 import numbers
 from collections.abc import Collection, Iterable, Mapping
@@ -11,7 +12,7 @@ import polars as pl
 
 from veilmine.core.arrays import offsets_of
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.vocabulary import numbered
+from veilmine.core.data.vocabulary import numbered, tidy
 from veilmine.core.errors import InputError
 
 
@@ -19,8 +20,8 @@ def read_collection(source: Any, missing: Collection[str]) -> Baskets:
     # A data frame is iterable too, but by column.
     if not _is_collection(source) or hasattr(source, "columns"):
         raise InputError(
-            f"The data must be a path or a list of baskets, each a list of items;"
-            f" got {type(source).__name__}."
+            f"The data must be a path, a list of baskets (each a list of items) or a mapping from"
+            f" keys to baskets; got {type(source).__name__}."
         )
     baskets: list[list[Any]] = []
     for basket in source:
@@ -52,6 +53,43 @@ def read_collection(source: Any, missing: Collection[str]) -> Baskets:
     except UnicodeError:
         raise InputError("An item is not valid Unicode. Check how the data was decoded.") from None
     return Baskets.from_runs(names.to_list(), lengths, codes, indices)
+
+
+def key_parts(keys: Iterable[Any], names: tuple[str, ...]) -> dict[str, pl.Series]:
+    """A mapping's keys as tidied columns, which are c1, c2, ... unless `names` are given."""
+    rows = [key if isinstance(key, tuple) else (key,) for key in keys]
+    # A key of None is a blank, however many parts the others have.
+    widths = {len(row) for row in rows if len(row) != 1 or _key_spelling(row[0])}
+    names = names or tuple(f"c{at + 1}" for at in range(max(widths, default=1) or 1))
+    if widths - {len(names)}:
+        raise InputError(
+            f"Every key must have {len(names)} part{'s' * (len(names) > 1)}, but one has"
+            f" {min(widths - {len(names)})}. Give all keys the same parts, in the same order."
+        )
+    columns = zip(
+        *(row if len(row) == len(names) else row * len(names) for row in rows), strict=True
+    )
+    spelt = [list(map(_key_spelling, column)) for column in columns] or [[] for _ in names]
+    try:
+        return {
+            name: tidy(pl.Series(part, dtype=pl.String))
+            for name, part in zip(names, spelt, strict=True)
+        }
+    except UnicodeError:
+        raise InputError("A key is not valid Unicode. Check how the data was decoded.") from None
+
+
+def _key_spelling(part: Any) -> str:
+    spelt = str(part) if type(part) in (str, int) else _spelling(part)
+    if spelt is None and isinstance(part, datetime.date):
+        return part.isoformat()
+    if spelt is None or "\0" in spelt:
+        found = "a NUL character" if spelt else f"a value of type {type(part).__name__}"
+        raise InputError(
+            f"A key holds {found}. Give each key as text, a whole number, a date, or a tuple of"
+            " those."
+        )
+    return spelt
 
 
 def _is_collection(value: Any) -> bool:

@@ -98,12 +98,21 @@ def find_header(rows: list[list[str]]) -> list[str] | None:
     return None
 
 
+def is_heading(name: str) -> bool:
+    """Whether columns are often called this."""
+    return len(name) > 1 and bool(_HEADING.fullmatch(name))
+
+
+def is_figure(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell))
+
+
 def _heads(header: list[str], body: list[list[str]]) -> bool:
     names = [name for name in header if name]
     values = {cell for row in body for cell in row}
     if not values.isdisjoint(names) or any(map(_FIGURE.fullmatch, names)):
         return False
-    headings = sum(bool(_HEADING.fullmatch(name)) and len(name) > 1 for name in names)
+    headings = sum(map(is_heading, names))
     if any(_HEADING.fullmatch(value) for value in values if value[:2].isalpha()):
         headings = 0  # `item1` is no heading above `item7`
     if headings >= min(2, len(names)):

@@ -1,13 +1,26 @@
 """How data is read, cut and generated. These settings never leave the party."""
 
+import os
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 from veilmine.core.errors import InputError
 from veilmine.core.options import choice, name_list, number, option, switch, text, whole
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+KEY_FORMATS = ("trim", "case", "zeros")
+# Each with its length, as Polars writes it. Weeks start on Monday, as in ISO 8601.
+DATE_BUCKETS = {
+    "minute": "1m",
+    "hour": "1h",
+    "day": "1d",
+    "week": "1w",
+    "month": "1mo",
+    "quarter": "1q",
+    "year": "1y",
+}
 
 
 def _separator(value: Any) -> str:
@@ -26,15 +39,47 @@ def _encoding(value: Any) -> str:
     return name
 
 
+def _date_format(value: Any) -> str:
+    if "%" not in text(value):
+        raise ValueError("must be a strptime format, such as %d/%m/%Y")
+    return text(value).strip()
+
+
+def _file(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError("must be the path of a file")
+    return Path(value)
+
+
 @dataclass(frozen=True)
 class Reading:
     shape: str | None = option(
-        choice("baskets", "long"),
-        "A basket a line, or a row per item.  [default: inferred]",
-        metavar="baskets|long",
+        choice("baskets", "long", "table", "matrix"),
+        "A basket a line, a row per item, column=value items, or a column per item."
+        "  [default: inferred]",
+        metavar="baskets|long|table|matrix",
     )
     key: tuple[str, ...] = option(name_list, "Columns that identify a basket.", (), "COLS")
     item: str | None = option(text, "Column that holds the item.", metavar="COL")
+    columns: tuple[str, ...] = option(name_list, "Take items from these columns only.", (), "COLS")
+    private: tuple[str, ...] = option(name_list, "Never take items from these columns.", (), "COLS")
+    key_format: tuple[str, ...] = option(
+        name_list, "What keys may differ in: trim (always), case, zeros (leading).", (), "RULES"
+    )
+    date_format: str | None = option(
+        _date_format,
+        "How the key's date is written, as in %d/%m/%Y.  [default: ISO]",
+        metavar="FORMAT",
+    )
+    date_bucket: str | None = option(
+        choice(*DATE_BUCKETS),
+        f"Dates in the same {', '.join(DATE_BUCKETS)} are equal.",
+        metavar="UNIT",
+    )
+    date_column: str | None = option(
+        text, "Key column that holds the date.  [default: inferred]", metavar="COL"
+    )
+    labels: Path | None = option(_file, "Table of item ids and the names to show.", metavar="FILE")
     missing: tuple[str, ...] = option(name_list, 'Values that mean "nothing".', (), "VALUES")
     separator: str | None = option(
         _separator,
@@ -44,7 +89,7 @@ class Reading:
     encoding: str | None = option(
         _encoding, "Text encoding.  [default: UTF-8, UTF-16 or Windows-1252]", metavar="NAME"
     )
-    header: bool = option(switch, "The first line of a basket file is a header; skip it.", False)
+    header: bool = option(switch, "The first line is a header; a basket file's is skipped.", False)
     no_header: bool = option(switch, "The first line is data; columns are c1, c2, ...", False)
 
     def __post_init__(self) -> None:
@@ -52,6 +97,32 @@ class Reading:
             raise InputError("--header and --no-header contradict each other; give one.")
         if self.shape == "baskets" and (self.key or self.item):
             raise InputError("--key and --item describe a long table; drop them or --shape.")
+        if self.shape in ("table", "matrix") and self.item:
+            raise InputError(f"--item is for a long table; drop it or --shape {self.shape}.")
+        if unknown := [name for name in self.key_format if name not in KEY_FORMATS]:
+            raise InputError(
+                f"--key-format must be any of {', '.join(KEY_FORMATS)}; got {unknown[0]!r}."
+            )
+
+    @property
+    def tabular(self) -> bool:
+        return self.shape not in (None, "baskets") or bool(self.key or self.item)
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.date_format or self.date_bucket or self.date_column)
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """Each column that an option names, with that option."""
+        item = (self.item,) if self.item else ()
+        named = {
+            "--key": self.key,
+            "--item": item,
+            "--columns": self.columns,
+            "--private": self.private,
+        }
+        return {name: flag for flag, names in named.items() for name in names}
 
 
 @dataclass(frozen=True)
@@ -63,7 +134,18 @@ class Splitting:
         Fraction(0),
         "S",
     )
+    overlap: Fraction | None = option(
+        number("between 0 and 1, or a percentage", lambda share: 0 <= share <= 1),
+        "In a vertical cut, the share of rows that every party holds.  [default: 1]",
+        metavar="SHARE",
+    )
     seed: int = option(whole(0), "Decides which baskets go to which part.", 0, "N")
+
+    def check_layout(self, vertical: bool) -> None:
+        if vertical and self.skew:
+            raise InputError("--skew is for a horizontal cut; drop it or --layout vertical.")
+        if not vertical and self.overlap is not None:
+            raise InputError("--overlap is for a vertical cut; drop it, or give --layout vertical.")
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, offsets_of, ranges, run_starts
+from veilmine.core.arrays import Bools, Ints, keep_entries, offsets_of, ranges, run_starts
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset, key_rules
+from veilmine.core.data.options import Reading
 
 _RUNS = 2048  # rows are dealt in runs, which copy far faster than single rows
 
@@ -46,3 +49,36 @@ def _joined(baskets: Baskets, runs: list[slice]) -> Baskets:
     part = Baskets(baskets.names, offsets, np.concatenate([span.items for span in spans]))
     # Unused names do no harm, so they are dropped only where they would outweigh the rows.
     return part.compact() if 8 * len(part.names) > len(part.items) else part
+
+
+def cut_vertically(
+    baskets: Baskets, parties: int, overlap: float | Fraction = 1, seed: int = 0
+) -> Iterator[Dataset]:
+    """Deal the items round-robin, the most frequent first. Keys are row numbers, from 1.
+
+    Every party holds a share `overlap` of the rows; each other row is missing from at least one.
+    """
+    owners = np.empty(len(baskets.names), np.int16)
+    owners[np.argsort(-baskets.item_counts(), kind="stable")] = np.arange(len(owners)) % parties
+    entry_owners = owners.take(baskets.items)
+    keys = [b"%d" % row for row in range(1, len(baskets) + 1)]
+    for party, held in enumerate(_holders(len(baskets), parties, overlap, seed)):
+        offsets, items = keep_entries(baskets.offsets, baskets.items, entry_owners == party)
+        part, own_keys = Baskets(baskets.names, offsets, items), keys
+        if not held.all():
+            part, own_keys = part.take(np.flatnonzero(held)), list(compress(keys, held.tolist()))
+        description = "a share of the items, key row number"
+        yield Dataset(part.compact(), description, own_keys, key_rules(1, Reading()))
+
+
+def _holders(rows: int, parties: int, overlap: float | Fraction, seed: int) -> Bools:
+    """By party and row, whether the party holds the row."""
+    held = np.ones((parties, rows), bool)
+    if parties == 1 or overlap == 1:
+        return held
+    random = np.random.default_rng(seed)
+    undecided = random.permutation(rows)[round(overlap * rows) :]
+    while len(undecided):
+        held[:, undecided] = drawn = random.integers(2, size=(parties, len(undecided)), dtype=bool)
+        undecided = undecided[drawn.all(axis=0) | ~drawn.any(axis=0)]
+    return held

@@ -1,8 +1,7 @@
 """The one way in for data: a file, a collection of baskets, or baskets already built."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,54 +10,104 @@ import polars as pl
 from veilmine.core.data import layout
 from veilmine.core.data.basket_file import read_baskets
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.collection import read_collection
-from veilmine.core.data.long_table import group
+from veilmine.core.data.collection import key_parts, read_collection
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import QUOTED, unquoted
-from veilmine.core.data.table_file import read_columns
 from veilmine.core.data.text import Text, load
 from veilmine.core.data.vocabulary import tidy
 from veilmine.core.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | Iterable[Iterable[Any]] | Baskets
+Source: TypeAlias = (
+    str | os.PathLike[str] | Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]] | Baskets
+)
+
+# What only tables and keys need is imported where they are read: basket files start sooner.
 
 
-@dataclass(frozen=True)
-class Dataset:
-    baskets: Baskets
-    description: str  # how the source was understood; holds no counts and no data
+def read(source: Source, reading: Reading, keyed: bool = False) -> Dataset:
+    """Baskets in the order that they first appear, over the sorted names of their items.
 
-
-def read(source: Source, reading: Reading) -> Dataset:
-    """Baskets in the order that they first appear, over the sorted names of their items."""
-    long = reading.shape == "long" or bool(reading.key or reading.item)
+    With `keyed`, each comes with its key, for a join.
+    """
     if isinstance(source, str | os.PathLike):
         text = load(Path(source), reading.encoding)
-        return _read_long(text, reading) if long else Dataset(*read_baskets(text, reading))
+        if reading.tabular:
+            return _read_table(text, reading, keyed)
+        _refuse_columns(str(source), reading)
+        _refuse_keyless(
+            str(source),
+            reading,
+            keyed,
+            "Give --key COL and --item COL, or --key COL and --shape table or matrix",
+        )
+        return Dataset(*read_baskets(text, reading))
+    _refuse_columns("The data", reading)
+    if isinstance(source, Mapping):
+        return _read_mapping(source, reading, keyed)
+    _refuse_keyless(
+        "A list of baskets", reading, keyed, "Give a mapping from each key to its items"
+    )
     if isinstance(source, Baskets):
         if reading.missing:
             source = source.over([name for name in source.names if name not in reading.missing])
         return Dataset(source, "baskets in memory")
-    if long:
+    if reading.tabular:
         raise InputError("A list is read as baskets; drop key, item and shape, or give a file.")
     return Dataset(read_collection(source, reading.missing), "baskets in memory")
 
 
-def _read_long(text: Text, reading: Reading) -> Dataset:
-    if not (reading.key and reading.item):
+def _read_table(text: Text, reading: Reading, keyed: bool) -> Dataset:
+    from veilmine.core.data.shapes import read_table
+    from veilmine.core.data.table_file import open_table
+
+    if reading.shape in (None, "long") and not (reading.key and reading.item):
         text, hint = layout.without_preamble(text)
         rows = layout.first_rows(text, reading.separator or hint or layout.infer_separator(text))
         header = None if reading.no_header else layout.find_header(rows)
         raise InputError(
-            f"To read {text.path} as a long table, give both --key and --item."
+            f"To read {text.path} as a long table, give both --key and --item; for a row per"
+            " basket, give --shape table or matrix."
             + (f" Its columns are {layout.listed(header)}." if header else "")
         )
-    *keys, item = read_columns(text, reading, [*reading.key, reading.item])
-    names, items = item.finish(reading.missing)
-    baskets = group([key.finish()[1] for key in keys], names.to_list(), items)
-    if len(names) and not len(baskets):
-        raise InputError(f"{text.path} has a blank key in every row. Correct --key.")
-    return Dataset(baskets, f"long table, key {' + '.join(reading.key)}, item {reading.item}")
+    if not reading.key:
+        _refuse_keyless(str(text.path), reading, keyed, "Name its key columns with --key")
+    return read_table(open_table(text, reading), reading, keyed)
+
+
+def _read_mapping(source: Mapping[Any, Any], reading: Reading, keyed: bool) -> Dataset:
+    from veilmine.core.data.keys import merge_by_key
+
+    rows = read_collection(source.values(), reading.missing)
+    parts = key_parts(source, reading.key)
+    return merge_by_key(rows, parts, reading, keyed, "baskets in memory, by key")
+
+
+def _refuse_columns(source: str, reading: Reading) -> None:
+    """Ignoring these options would mine what the user meant to withhold."""
+    if reading.private or reading.columns:
+        raise InputError(
+            f"{source} is read as baskets, which have no columns for"
+            f" {'--private' if reading.private else '--columns'} to name. For a table, give a file"
+            " with --key and --item, or with --shape table or matrix; to leave out items, use"
+            " --exclude."
+        )
+
+
+def _refuse_keyless(source: str, reading: Reading, keyed: bool, remedy: str) -> None:
+    if keyed:
+        raise InputError(f"{source} has no key to join on. {remedy}.")
+    if reading.key_format or reading.has_dates:
+        raise InputError(
+            f"{source} has no key for --key-format or the date options. {remedy}, or drop them."
+        )
+
+
+def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, str]:
+    """The name of each id in a file with those two columns, with or without a header."""
+    from veilmine.core.data.labels import labels_in
+
+    return labels_in(load(Path(path), encoding))
 
 
 def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:

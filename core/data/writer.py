@@ -1,11 +1,12 @@
-"""Basket files that read back to the same baskets with no options."""
+"""Basket files and long tables that read back to the same baskets."""
 
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from veilmine.core.arrays import weighted_blocks
+from veilmine.core.arrays import Ints, weighted_blocks
 from veilmine.core.data.basket_file import DECLARATION, EMPTY_BASKET, settle
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
@@ -30,7 +31,20 @@ def write(baskets: Baskets, path: Path) -> None:
     body = _lines(baskets, separator)
     if not fimi and not _reads_plainly(Text(path, body), separator):
         body = f"{DECLARATION}\n{body if separator == ',' else _lines(baskets, ',')}"
-    body = body or f"{DECLARATION}\n"
+    _save(body or f"{DECLARATION}\n", path)
+
+
+def write_long(baskets: Baskets, keys: Sequence[bytes], path: Path) -> None:
+    """Write the columns `key,item`, for keys that are row numbers. An empty basket has one row."""
+    items = np.array([f",{field}\n" for field in (*map(_field, baskets.names), "")], object)
+    spelt = np.array([key.decode() for key in keys], object)
+    pieces = ["key,item\n"]
+    for rows, lengths, entries in _padded(baskets):
+        pieces.append("".join((spelt[rows].repeat(lengths) + items[entries]).tolist()))
+    _save("".join(pieces), path)
+
+
+def _save(body: str, path: Path) -> None:
     # The byte-order mark tells Excel, and our reader, that this is UTF-8.
     path.write_text(body, "ascii" if body.isascii() else "utf-8-sig", newline="")
 
@@ -49,14 +63,20 @@ def _lines(baskets: Baskets, separator: str) -> str:
     inner = np.array([field + separator for field in fields], object)
     final = np.array([field + "\n" for field in fields], object)
     pieces = []
-    for rows in weighted_blocks(baskets.offsets, 1 << 18):
-        span = baskets.span(rows)
-        items = np.insert(span.items, span.offsets[:-1][span.lengths == 0], len(baskets.names))
-        ends = np.cumsum(np.maximum(span.lengths, 1)) - 1
+    for _, lengths, items in _padded(baskets):
+        ends = np.cumsum(lengths) - 1
         words = inner[items]
         words[ends] = final[items[ends]]
         pieces.append("".join(words.tolist()))
     return "".join(pieces)
+
+
+def _padded(baskets: Baskets) -> Iterator[tuple[slice, Ints, Ints]]:
+    """Blocks of rows, their lengths and their items. An empty row gets the index past the names."""
+    for rows in weighted_blocks(baskets.offsets, 1 << 18):
+        span = baskets.span(rows)
+        items = np.insert(span.items, span.offsets[:-1][span.lengths == 0], len(baskets.names))
+        yield rows, np.maximum(span.lengths, 1), items
 
 
 def _field(name: str) -> str:

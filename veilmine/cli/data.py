@@ -21,27 +21,47 @@ _PART = re.compile(r"party-\d+\.(csv|dat)")
 @click.option(
     "--out", required=True, type=Path, metavar="DIR", help="Folder for party-1, party-2, ..."
 )
+@click.option(
+    "--layout",
+    type=click.Choice(["horizontal", "vertical"]),
+    default="horizontal",
+    help="Deal the baskets, or deal the items and key the rows by number.  [default: horizontal]",
+)
 @flags(Splitting)
-@flags(Reading)
-def split(data: Path, out: Path, **given: Any) -> None:
-    """Deal the baskets of DATA into a file for each party."""
-    from veilmine.core.data.partition import cut
+@flags(Reading, without=["labels"])
+def split(data: Path, out: Path, layout: str, **given: Any) -> None:
+    """Deal the baskets or the items of DATA into a file for each party."""
+    from veilmine.core.data.partition import cut, cut_vertically
     from veilmine.core.data.reader import read
-    from veilmine.core.data.writer import suits_fimi, write
+    from veilmine.core.data.writer import suits_fimi, write, write_long
 
-    splitting, reading = parse(Splitting, given), parse(Reading, given)
+    how, reading = parse(Splitting, given), parse(Reading, given)
+    vertical = layout == "vertical"
+    how.check_layout(vertical)
     check_writable(out)
     dataset = read(data, reading)
-    suffix = "dat" if data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets) else "csv"
-    names = [f"party-{index + 1}.{suffix}" for index in range(splitting.parties)]
-    parts = list(cut(dataset.baskets, **asdict(splitting)))
+    fimi = not vertical and data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets)
+    names = [f"party-{index + 1}.{'dat' if fimi else 'csv'}" for index in range(how.parties)]
+    if vertical:
+        overlap = 1 if how.overlap is None else how.overlap
+        keyed = cut_vertically(dataset.baskets, how.parties, overlap, how.seed)
+        parts = [(part.baskets, part.keys) for part in keyed]
+    else:
+        parts = [(part, None) for part in cut(dataset.baskets, how.parties, how.skew, how.seed)]
     with staged(out, [data]) as scratch:
         _refuse_stale(out, names)
-        for name, part in zip(names, parts, strict=True):
-            write(part, scratch / name)
+        for name, (part, keys) in zip(names, parts, strict=True):
+            if keys is None:
+                write(part, scratch / name)
+            else:
+                write_long(part, keys, scratch / name)
     click.echo(f"Read {data} as {dataset.description}.")
-    for name, part in zip(names, parts, strict=True):
+    for reason, rows in dataset.dropped.items():
+        click.echo(f"Rows dropped for a {reason}: {rows:,}.")
+    for name, (part, _) in zip(names, parts, strict=True):
         click.echo(f"{out / name}: {_counted(len(part), len(part.names))}")
+    if vertical:
+        click.echo("Mine them with --layout vertical --key key --item item.")
 
 
 @click.command()

@@ -1,0 +1,27 @@
+"""What reading gives a party: its baskets and, for a join, their keys."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.options import Reading
+
+KEY_RULES = ("--key", "--key-format", "--date-bucket")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Dataset:
+    baskets: Baskets
+    description: str  # how the source was understood; holds no counts and no data
+    keys: Sequence[bytes] | None = None  # one for each basket, canonical and all distinct
+    key_rules: Mapping[str, str] = field(default_factory=dict)  # what parties must agree on
+    dropped: Mapping[str, int] = field(default_factory=dict)  # rows, by the reason
+
+    def __repr__(self) -> str:
+        return "Dataset(...)"
+
+
+def key_rules(columns: int, reading: Reading) -> dict[str, str]:
+    """Made of settings alone, so that comparing them tells nobody about the data."""
+    formats = ",".join(sorted({"trim", *reading.key_format}))
+    return dict(zip(KEY_RULES, (str(columns), formats, reading.date_bucket or ""), strict=True))
