@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from veilmine.cli.data import split
 from veilmine.core.data.baskets import concatenate
 from veilmine.core.data.options import Reading
-from veilmine.core.data.partition import cut
+from veilmine.core.data.partition import cut, cut_vertically
 from veilmine.core.data.reader import read
 from veilmine.core.data.writer import write
 from veilmine.core.errors import InputError
@@ -104,3 +104,39 @@ def test_split_leaves_earlier_files_alone(tmp_path):
     with pytest.raises(InputError, match="overwrite"):
         run(out / "party-1.dat", "--out", out)
     assert {path.name: path.read_text() for path in out.iterdir()} == before
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_vertical_cut_deals_items_by_frequency(seed):
+    rng = random.Random(seed)
+    size, parties, overlap = rng.choice([0, 1, 200]), rng.randint(2, 5), rng.choice([0, 0.9, 1])
+    rows = [frozenset(rng.sample(AWKWARD, rng.randint(0, 6))) for _ in range(size)]
+    counts = Counter(item for row in rows for item in row)
+    ranked = sorted(counts, key=lambda item: (-counts[item], item))
+    holders = Counter()
+    for party, part in enumerate(cut_vertically(build(rows), parties, overlap, seed)):
+        own = set(ranked[party::parties])
+        assert rows_of(part.baskets) == [rows[int(key) - 1] & own for key in part.keys]
+        assert own.issuperset(part.baskets.names)
+        holders.update(part.keys)
+    assert len(holders) == size
+    assert list(holders.values()).count(parties) == round(overlap * size)
+
+
+@pytest.mark.parametrize("size", [1, 60])
+def test_vertical_parts_read_back(tmp_path, size):
+    rng = random.Random(size)
+    baskets = build([rng.sample(AWKWARD, rng.randint(0, 4)) for _ in range(size)])
+    write(baskets, data := tmp_path / "data.csv")
+    run(data, "--layout", "vertical", "--overlap", "40%", "--out", tmp_path / "parts")
+    paths = sorted((tmp_path / "parts").iterdir())
+    for path, part in zip(paths, cut_vertically(baskets, 3, 0.4), strict=True):
+        again = read(path, Reading(key=("key",), item="item"), keyed=True)
+        assert (again.keys, again.key_rules) == (part.keys, part.key_rules)
+        assert rows_of(again.baskets) == rows_of(part.baskets)
+
+
+@pytest.mark.parametrize("options", [["--overlap", 0.5], ["--layout", "vertical", "--skew", 1]])
+def test_options_of_the_other_layout_are_refused(tmp_path, options):
+    with pytest.raises(InputError, match="--layout vertical"):
+        run("data.csv", "--out", tmp_path, *options)

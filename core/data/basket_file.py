@@ -62,13 +62,14 @@ def settle(text: Text, reading: Reading) -> tuple[Text, str]:
         if not reading.no_header and (header := layout.find_header(rows)):
             raise InputError(
                 f"{text.path} looks like a table with the columns {layout.listed(header)}."
-                " If it has a row per item, give --key COL --item COL. If each line is a basket,"
+                " If it has a row per item, give --key COL --item COL; if a column per item or"
+                " attribute, --shape matrix or table. If each line is a basket,"
                 " give --header to skip the first line, or --shape baskets to keep it."
             )
         if layout.is_headless_table(rows):
             raise InputError(
                 f"{text.path} looks like a table without a header. If it has a row per item, give"
-                " --no-header and its columns, as in --key c1 --item c2. If each line is a basket,"
-                " give --shape baskets."
+                " --no-header and its columns, as in --key c1 --item c2; if a column per attribute,"
+                " --no-header --shape table. If each line is a basket, give --shape baskets."
             )
     return text, separator

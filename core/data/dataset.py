@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
+from veilmine.core.log import log
 
 KEY_RULES = ("--key", "--key-format", "--date-bucket")
 
@@ -19,6 +20,10 @@ class Dataset:
 
     def __repr__(self) -> str:
         return "Dataset(...)"
+
+    def log_dropped(self) -> None:
+        for reason, rows in self.dropped.items():
+            log.info("Rows dropped (%s): %s.", reason, f"{rows:,}")
 
 
 def key_rules(columns: int, reading: Reading) -> dict[str, str]:

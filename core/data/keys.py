@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, offsets_of
+from veilmine.core.arrays import Ints, offsets_of, ranges, run_starts
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset, key_rules
 from veilmine.core.data.dates import with_iso_dates
@@ -59,16 +59,24 @@ def _formatted(part: pl.Series, reading: Reading) -> pl.Series:
 
 
 def _groups(keys: pl.Series) -> tuple[pl.Series, Ints, Ints]:
-    """The distinct keys, their rows end to end, and how many rows each has."""
-    grouped = (
-        keys.to_frame("key")
-        .with_row_index("row")
-        .drop_nulls()
-        .group_by("key", maintain_order=True)
-        .agg("row")
-    )
-    rows = grouped["row"]
-    order, sizes = (
-        numbers.cast(pl.Int64).to_numpy() for numbers in (rows.explode(), rows.list.len())
-    )
-    return grouped["key"], order, sizes
+    """The distinct keys, their rows end to end, and how many rows each has.
+
+    Where most groups are small, sorting hashes is several times faster than `group_by`.
+    """
+    filled = np.flatnonzero(keys.is_not_null().to_numpy())
+    keys, seed = keys.drop_nulls().rechunk(), 0
+    while True:
+        hashes = keys.hash(seed).to_numpy()
+        order = np.argsort(hashes)
+        starts = np.flatnonzero(run_starts(hashes[order]))
+        if len(starts) == len(keys):
+            return keys, filled, np.ones(len(keys), np.int64)
+        sizes, firsts = np.diff(starts, append=len(keys)), np.minimum.reduceat(order, starts)
+        leaders = np.empty_like(order)
+        leaders[order] = firsts.repeat(sizes)
+        if keys.gather(leaders).equals(keys):
+            break
+        seed += 1  # two keys share a hash
+    rank = np.argsort(firsts)
+    rows = order[ranges(starts[rank], sizes[rank])]
+    return keys.gather(firsts[rank]), filled[rows], sizes[rank]

@@ -51,7 +51,7 @@ class TableFile:
         def take(batch: Records) -> tuple[list[pl.Series], Ints]:
             fields, starts = self._rows(batch, [*keys, *values])
             return (
-                [tidy(unquoted(fields.gather(starts + at))) for at in keys],
+                [_values(fields.gather(starts + at)) for at in keys],
                 column.encode(fields.gather(np.add.outer(starts, values).ravel())),
             )
 
@@ -113,13 +113,18 @@ def open_table(text: Text, reading: Reading) -> TableFile:
     return TableFile(text, separator, header, not reading.no_header, reading)
 
 
+def _values(fields: pl.Series) -> pl.Series:
+    # Most keys are ASCII with no space or quote, and checking that is far cheaper than tidying.
+    return tidy(unquoted(fields)) if fields.str.contains(r"[^!#-~]").any() else fields
+
+
 def _spells(fields: pl.Series, name: str) -> Bools:
     # Only ASCII is sure to be written as it is once normalised; the search saves tidying the rest.
     if name.isascii() and '"' not in name:
         held = fields.str.contains(name, literal=True)
         if not held.any():
             return held.to_numpy()
-    return (tidy(unquoted(fields)) == name).to_numpy()
+    return (_values(fields) == name).to_numpy()
 
 
 def _opening(text: Text) -> Iterator[tuple[Text, str]]:
@@ -188,7 +193,7 @@ def _names(text: Text, separator: str) -> list[str]:
         return []
     if first is None:
         return []
-    names = tidy(unquoted(_cells(first.split()[1].head(1), separator)[0])).to_list()
+    names = _values(_cells(first.split()[1].head(1), separator)[0]).to_list()
     while names and not names[-1]:
         names.pop()
     return names
