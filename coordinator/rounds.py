@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from veilmine.core.crypto.identity import Member
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Link
@@ -17,4 +18,4 @@ async def coordinate(links: Mapping[Member, Link], job: Job, meter: Meter) -> Re
     channels = [Channel(link, member.name, meter) for member, link in links.items()]
     with meter.phase("keys"):
         hub = await convene(channels, list(links), job, meter)
-    return await run(AsCoordinator(hub), Baskets.empty(), job, meter)
+    return await run(AsCoordinator(hub), Dataset(Baskets.empty(), "no rows"), job, meter)

@@ -44,6 +44,16 @@ def run_starts(values: NDArray[Any]) -> Bools:
     return starts
 
 
+def distinct_rows(matrix: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows in order, and which of them each row is. Values are from -1 to 2^31."""
+    which = np.zeros(len(matrix), np.int64)
+    for column in matrix.T:  # `np.unique(axis=0)` would compare rows as bytes, many times slower
+        which = np.unique(which << 32 | column + 1, return_inverse=True)[1]
+    example = np.zeros(which.max(initial=-1) + 1, np.int64)
+    example[which] = np.arange(len(matrix))
+    return matrix[example], which
+
+
 def blocks(length: int, size: int) -> Iterator[slice]:
     for start in range(0, length, size):
         yield slice(start, min(start + size, length))

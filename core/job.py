@@ -12,6 +12,7 @@ from veilmine.core.errors import InputError
 from veilmine.core.options import (
     choice,
     flag_of,
+    fraction,
     name_list,
     names_of,
     number,
@@ -48,6 +49,17 @@ class Job:
         whole(1), "Refuse a job with more candidate itemsets.", 50_000_000, "N"
     )
 
+    layout: str = option(
+        choice("horizontal", "vertical"),
+        "Parties hold different rows, or different items of the same rows.",
+        "horizontal",
+        "horizontal|vertical",
+    )
+    join: str | None = option(
+        choice("inner", "outer"),
+        "Mine the keys that every party has, or that any has.  [default: inner]",
+        metavar="inner|outer",
+    )
     exact: bool = option(switch, "Release exact counts, without noise.", False)
     protocol: str | None = option(
         choice("sealed", "fdm", "sum"),
@@ -75,6 +87,7 @@ class Job:
     consequent: tuple[str, ...] = option(
         name_list, "Keep rules with one of these items on the right.", (), "ITEMS"
     )
+    cross_party: bool = option(switch, "Keep rules whose items span parties.", False)
     closed: bool = option(switch, "Keep itemsets with no superset of equal count.", False)
     maximal: bool = option(switch, "Keep itemsets with no frequent superset.", False)
     prune_redundant: bool = option(
@@ -86,21 +99,39 @@ class Job:
     def __post_init__(self) -> None:
         if self.min_support is None and self.min_count is None:
             raise InputError("Give a threshold: --min-support (such as 1%) or --min-count.")
-        for one, other in _EXCLUSIVE:
+        for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise InputError(
                     f"{flag_of(one)} and {flag_of(other)} do not go together; drop one."
                 )
-        if self.catalogue == ():
+        if not self.vertical and (self.join or self.cross_party):
+            raise InputError("--join and --cross-party are for --layout vertical; add that.")
+        if self.vertical and self.protocol:
+            raise InputError("--protocol is for horizontal jobs; drop it.")
+        if self.vertical and self.colluders > 1:
+            raise InputError(
+                "A vertical job cannot withstand the coordinator and a party together; "
+                "drop --colluders."
+            )
+        if self.public_items == []:
             raise InputError("The catalogue is empty; list one public item name a line.")
         if self.epsilon is None:
             if self.delta is not None or self.colluders != 1:
                 raise InputError("--delta and --colluders shape the noise; add --epsilon too.")
-        elif self.catalogue is None:
+        elif self.catalogue is None and not (self.vertical and self.effective_delta):
             raise InputError(
                 "--epsilon needs --catalogue FILE, a public list of the items: "
                 "a list taken from the data would itself give people away."
             )
+
+    @property
+    def vertical(self) -> bool:
+        return self.layout == "vertical"
+
+    @property
+    def unit_name(self) -> str:
+        """What differential privacy protects."""
+        return "join key" if self.vertical else "basket"
 
     @property
     def effective_delta(self) -> Fraction:
@@ -109,6 +140,10 @@ class Job:
     def without_excluded(self, names: Iterable[str]) -> list[str]:
         excluded = set(self.exclude)
         return [name for name in names if name not in excluded]
+
+    @property
+    def public_items(self) -> list[str] | None:
+        return None if self.catalogue is None else self.without_excluded(self.catalogue)
 
     def threshold(self, transactions: int) -> int:
         """The least count of a frequent itemset, in exact arithmetic."""
@@ -147,7 +182,7 @@ class Job:
         return parse(cls, given)
 
 
-_EXCLUSIVE = [
+EXCLUSIVE = [
     ("min_support", "min_count"),
     ("exact", "epsilon"),
     ("protocol", "epsilon"),
@@ -157,5 +192,5 @@ _EXCLUSIVE = [
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Fraction):
-        return float(value) if Fraction(str(float(value))) == value else str(value)
+        return float(value) if fraction(float(value)) == value else str(value)
     return list(value) if isinstance(value, tuple) else value

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from veilmine.core.errors import InputError
+
 
 @dataclass
 class Phase:
@@ -23,6 +25,8 @@ class Meter:
     """Calls `progress` as each phase starts, and again as it ends."""
 
     def __init__(self, progress: Progress | None = None) -> None:
+        if progress is not None and not callable(progress):
+            raise InputError("progress must be a function, which is called with each phase.")
         self.phases: list[Phase] = []
         self.bytes = 0
         self.rounds = 0

@@ -5,6 +5,7 @@ import dataclasses
 import difflib
 import math
 import numbers
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
@@ -122,3 +123,10 @@ def name_list(value: Any) -> tuple[str, ...]:
         raise ValueError("must be a list of names")
     names = (unicodedata.normalize("NFC", str(name).strip()) for name in value)
     return tuple(dict.fromkeys(filter(None, names)))
+
+
+MEMBER_NAMES = "up to 60 ASCII letters, digits, spaces, dots, dashes and underscores"
+
+
+def is_member_name(name: Any) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(r"\w(?:[\w. -]{0,58}\w)?", name, re.ASCII))

@@ -1,26 +1,50 @@
 """One job from start to release. Parties, the coordinator and a lone site all run this."""
 
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
+from veilmine.core.log import log
 from veilmine.core.meter import Meter
-from veilmine.core.privacy.sieve import mine_privately
-from veilmine.core.protocols.horizontal import mine_exactly
-from veilmine.core.protocols.pool import Alone, Pool
+from veilmine.core.privacy import sieve
+from veilmine.core.privacy import vertical as private_vertical
+from veilmine.core.protocols import horizontal, vertical
+from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
+T = TypeVar("T")
 
-async def run(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
-    if job.exclude:
-        baskets = baskets.over(job.without_excluded(baskets.names))
-    miner = mine_exactly if job.epsilon is None else mine_privately
+
+async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
+    dataset.log_dropped()
+    baskets = _admitted(dataset.baskets, job)
+    if job.vertical:
+        assert isinstance(pool, JointPool)
+        with meter.phase("join"):
+            table = await pool.join(dataset, job)
+        joint = vertical.mine_exactly if job.epsilon is None else private_vertical.mine_privately
+        return await joint(pool, table, baskets, job, meter)
+    miner = horizontal.mine_exactly if job.epsilon is None else sieve.mine_privately
     return await miner(pool, baskets, job, meter)
 
 
-def run_alone(baskets: Baskets, job: Job, meter: Meter) -> Release:
+def _admitted(baskets: Baskets, job: Job) -> Baskets:
+    names = job.without_excluded(baskets.names) if job.exclude else baskets.names
+    if job.catalogue is not None:
+        listed, before = set(job.catalogue), len(names)
+        names = [name for name in names if name in listed]
+        if len(names) < before:
+            log.info("Items dropped (not in the catalogue): %s.", f"{before - len(names):,}")
+    return baskets if len(names) == len(baskets.names) else baskets.over(names)
+
+
+def at_once(work: Coroutine[Any, Any, T]) -> T:
     """A lone site waits for nobody, so it needs no event loop, and may be called inside one."""
     try:
-        run(Alone(), baskets, job, meter).send(None)
+        work.send(None)
     except StopIteration as finished:
-        release: Release = finished.value
-        return release
+        result: T = finished.value
+        return result
     raise AssertionError("a pool of one never waits")

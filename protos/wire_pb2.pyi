@@ -62,6 +62,11 @@ class Vector(_message.Message):
         TOTAL: _ClassVar[Vector.Kind]
         BLINDED: _ClassVar[Vector.Kind]
         CORRECTION: _ClassVar[Vector.Kind]
+        KEY_RULES: _ClassVar[Vector.Kind]
+        TOKENS: _ClassVar[Vector.Kind]
+        SLOTS: _ClassVar[Vector.Kind]
+        PART: _ClassVar[Vector.Kind]
+        MATCHED: _ClassVar[Vector.Kind]
     UNSPECIFIED: Vector.Kind
     JOB: Vector.Kind
     GROUP_KEY: Vector.Kind
@@ -69,6 +74,11 @@ class Vector(_message.Message):
     TOTAL: Vector.Kind
     BLINDED: Vector.Kind
     CORRECTION: Vector.Kind
+    KEY_RULES: Vector.Kind
+    TOKENS: Vector.Kind
+    SLOTS: Vector.Kind
+    PART: Vector.Kind
+    MATCHED: Vector.Kind
     KIND_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     kind: Vector.Kind

@@ -1,7 +1,10 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from veilmine.core.crypto.keys import Stream
 
 PUBLIC_DATA = Path(os.environ.get("VEILMINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -16,3 +19,8 @@ def public():
         return PUBLIC_DATA / name
 
     return find
+
+
+@pytest.fixture
+def masks_off(monkeypatch):
+    monkeypatch.setattr(Stream, "fill", lambda _, words: np.multiply(words, 0, out=words))

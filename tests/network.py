@@ -4,8 +4,11 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import cache, partial
 
+import numpy as np
+
 from veilmine.coordinator.rounds import coordinate
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
 from veilmine.core.job import Job
@@ -64,11 +67,14 @@ class Network:
     def mine(self, parts, **options):
         """The release as each member has it, the coordinator's first."""
         job = parse(Job, {"exact": "epsilon" not in options, **options})
-        baskets = [read(part, Reading()).baskets for part in parts]
+        baskets = [
+            part if isinstance(part, Dataset) else read(part, Reading(), keyed=job.vertical)
+            for part in parts
+        ]
         return _together(
             coordinate(self.hub_ends, job, Meter()),
             *(
-                take_part(end, who, self.federation, lambda own=own: own)
+                take_part(end, who, self.federation, lambda _, own=own: own)
                 for end, who, own in zip(self.party_ends, self.identities, baskets, strict=True)
             ),
         )
@@ -86,6 +92,9 @@ class Network:
 
         return _together(hub(), *map(party, self.party_ends, self.identities))
 
+    def wire(self):
+        return b"".join(f.SerializeToString() for sent in self.transcript.values() for f in sent)
+
     def vectors(self, *kinds, sender=None):
         return [
             frame.vector.data
@@ -100,3 +109,9 @@ def _together(*members):
         return await asyncio.wait_for(asyncio.gather(*members), 120)
 
     return asyncio.run(run())
+
+
+def looks_uniform(data):
+    """A chi-squared test of the bytes, which uniform ones fail once in 10^10 times."""
+    counts = np.bincount(np.frombuffer(data, np.uint8), minlength=256)
+    return ((counts - counts.mean()) ** 2 / counts.mean()).sum() < 430

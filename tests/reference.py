@@ -40,9 +40,21 @@ def rules_of(result):
 
 
 def released(release):
+    """In a vertical release an item is its owner and its name."""
     names = release.itemsets.names
+    if release.itemsets.owners is not None:
+        names = list(zip(release.itemsets.owners, names, strict=True))
     return {
         frozenset(names[item] for item in items): int(count)
         for level in release.itemsets.levels
         for items, count in zip(level.items, level.counts, strict=True)
     }
+
+
+def joined(parts, how="inner"):
+    """The plain join of mappings from key to items. An item is its owner and its name."""
+    keys = (set.intersection if how == "inner" else set.union)(*map(set, parts))
+    return [
+        [(f"p{number}", item) for number, part in enumerate(parts) for item in part.get(key, ())]
+        for key in keys
+    ]

@@ -56,7 +56,7 @@ def test_simulate_writes_the_three_files(run, tmp_path):
 def test_a_job_file_gives_each_party_its_own_reading(run, tmp_path):
     (tmp_path / "jobs").mkdir()
     (tmp_path / "jobs/job.toml").write_text(
-        'exact = true\nmin_count = 1\ncatalogue = "../items.txt"\n'
+        'exact = true\nmin_support = 1\ncatalogue = "../items.txt"\n'
         '[[party]]\ndata = "../north.dat"\n'
         '[[party]]\ndata = "../south.csv"\nkey = "till"\nitem = "what"\n'
     )

@@ -186,6 +186,11 @@ def test_too_many_candidates_are_refused_before_they_are_built():
         veilmine.mine([range(200)] * 100, min_count=2)
 
 
+def test_long_candidates_are_refused_before_they_fill_memory():
+    with pytest.raises(veilmine.JobError, match=r"more memory.*--max-length 7"):
+        veilmine.mine([range(30)] * 3, min_count=2)
+
+
 def test_too_many_rules_are_refused():
     assert len(veilmine.mine([range(4)], min_count=1, max_rules=50).rules) == 50
     with pytest.raises(veilmine.JobError, match="--max-rules"):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import Run, eventually, written_itemsets
+from commands import VEILMINE, Run, eventually, written_itemsets
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at /proc")
 
@@ -58,10 +58,10 @@ def test_only_its_own_process_opens_a_partys_file(held):
     assert not held.run.processes()
 
 
-@pytest.mark.parametrize("victim", ["coordinator", "party-1", "party-2"])
+@pytest.mark.parametrize("victim", ["coordinator", "ready", "slow"])
 def test_a_member_that_dies_is_named(held, victim):
     pids = dict(
-        zip(["coordinator", "party-1", "party-2"], [held.coordinator, *held.parties], strict=True)
+        zip(["coordinator", "ready", "slow"], [held.coordinator, *held.parties], strict=True)
     )
     os.kill(pids[victim], signal.SIGKILL)
     assert held.run.finish(20).status == 3
@@ -91,3 +91,22 @@ def test_members_do_not_outlive_a_killed_launcher(held):
     held.run.finish(20)
     eventually(lambda: not held.run.processes())
     held.assert_clean()
+
+
+def test_a_member_that_dies_before_the_rows_are_handed_out(tmp_path):
+    (tmp_path / "large.dat").write_text("1 2 3 4 5 6 7 8\n" * 200_000)
+    run = Run("simulate", "large.dat", "--exact", "--min-count", "1", cwd=tmp_path)
+
+    def first_member():
+        parents = run.processes()
+        return [pid for pid, parent in parents.items() if parents.get(parent) == run.process.pid]
+
+    os.kill(eventually(first_member)[0], signal.SIGKILL)
+    assert "coordinator died" in run.finish(20).error
+    assert not run.processes()
+
+
+def test_a_partys_data_may_come_from_the_shell(tmp_path):
+    line = f"echo a b | {VEILMINE} simulate /dev/stdin <(echo a c) --exact --min-count 2 --out out"
+    assert Run("-c", line, program="bash", cwd=tmp_path).finish(20).status == 0
+    assert written_itemsets(tmp_path / "out") == {frozenset("a"): 2}

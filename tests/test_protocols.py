@@ -10,6 +10,8 @@ from reference import random_baskets, released
 
 from veilmine.core.crypto.keys import Stream, keyed_hashes
 from veilmine.core.errors import PeerError
+from veilmine.core.job import Job
+from veilmine.core.options import parse
 from veilmine.core.protocols import threshold
 from veilmine.protos.wire_pb2 import Frame, Vector
 
@@ -59,8 +61,10 @@ def test_signs_of_shared_numbers(bits, parties, table, monkeypatch):
     shares = [[rng.getrandbits(64) for _ in numbers] for _ in range(parties)]
     own = [(x - sum(terms)) % 2**64 for x, *terms in zip(numbers, *shares, strict=True)]
     _, *signs = Network(parties).play(
-        lambda hub: threshold.deal_signs(hub, np.array(own, np.uint64), bits),
-        lambda party: threshold.share_signs(party, np.array(shares[party.index], np.uint64), bits),
+        lambda hub: threshold.deal_shortfalls(hub, np.array(own, np.uint64), 0, bits),
+        lambda party: threshold.share_shortfalls(
+            party, np.array(shares[party.index], np.uint64), bits
+        ),
     )
     opened = threshold.unpack(np.bitwise_xor.reduce(signs), len(numbers))
     assert opened.tolist() == [x < 0 for x in numbers]
@@ -160,3 +164,10 @@ def test_a_party_checks_the_roster_against_its_own_list(roster):
 
     with pytest.raises(PeerError, match="roster"):
         run_tampered(("hub", "p0"), lambda f: f.HasField("offer"), lambda f: changed(f, rewrite))
+
+
+def test_a_job_means_the_same_after_travelling():
+    for baskets in range(1, 500):
+        for support in (str(baskets / 9835), baskets / 9835, f"{baskets}/9835"):
+            job = parse(Job, {"min_support": support})
+            assert Job.from_json(job.to_json().encode()) == job

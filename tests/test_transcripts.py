@@ -2,23 +2,19 @@
 
 import hashlib
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
-from network import Network
+from network import Network, looks_uniform
 from reference import random_baskets, released
 
-from veilmine.core.crypto.keys import Stream, keyed_hashes
-from veilmine.core.protocols import discovery
+from veilmine.core.crypto.keys import keyed_hashes
+from veilmine.core.protocols import discovery, threshold
 from veilmine.protos.wire_pb2 import Vector
 
 RARE = "Huntington's disease"
 PROTOCOLS = ["sealed", "fdm", "sum"]
-
-
-@pytest.fixture
-def masks_off(monkeypatch):
-    monkeypatch.setattr(Stream, "draw", lambda _, shape, dtype=np.uint64: np.zeros(shape, dtype))
 
 
 def hospitals():
@@ -36,7 +32,7 @@ def traces_of_rare_name(monkeypatch, **options):
     )
     network, name = Network(3), RARE.encode()
     network.mine(hospitals(), **options)
-    wire = b"".join(f.SerializeToString() for frames in network.transcript.values() for f in frames)
+    wire = network.wire()
     keyed = keyed_hashes(keys[0], [name])[0, 0]
     spellings = {
         "plain": name[:8],
@@ -64,12 +60,6 @@ def test_without_masks_a_rare_name_leaves_a_trace(monkeypatch, masks_off):
 
 def test_a_name_that_is_released_is_found_on_the_wire(monkeypatch):
     assert traces_of_rare_name(monkeypatch, min_count=1, max_length=1) == ["in lanes"]
-
-
-def looks_uniform(data):
-    """A chi-squared test of the bytes, which uniform ones fail once in 10^10 times."""
-    counts = np.bincount(np.frombuffer(data, np.uint8), minlength=256)
-    return ((counts - counts.mean()) ** 2 / counts.mean()).sum() < 430
 
 
 def uneven_vectors(**options):
@@ -116,10 +106,10 @@ def test_the_coordinator_alone_cannot_read_a_sum_opened_to_the_parties():
     network = Network(3)
     network.mine(hospitals(), min_count=30)
     tables = [
-        next(it for it in network.vectors(Vector.SHARE, sender=party) if len(it) == 1 << 16)
+        next(it for it in network.vectors(Vector.SHARE, sender=party) if len(it) == 2 << 16)
         for party in ("p0", "p1", "p2")
     ]
-    assert looks_uniform(sum(np.frombuffer(table, np.uint8) for table in tables).tobytes())
+    assert looks_uniform(sum(np.frombuffer(table, np.uint16) for table in tables).tobytes())
 
 
 # The same release, from different rows, sizes, local frequencies and infrequent counts.
@@ -171,3 +161,19 @@ def test_the_coordinator_sees_no_count_of_heavy_prefixes():
     assert (
         announced(0) == announced(3000) == [256] * 6 + [1]
     )  # about 70 prefixes are heavy by chance
+
+
+def test_the_coordinator_and_a_party_see_only_the_pooled_total(monkeypatch):
+    """Between them they have c and r. What those give must not depend on who holds what."""
+    sliced, slice_bits = [], threshold._slice
+    monkeypatch.setattr(
+        threshold, "_slice", lambda v, bits: sliced.append(v) or slice_bits(v, bits)
+    )
+
+    def difference(counts):
+        sliced.clear()
+        Network(3).mine([[["a"]] * n for n in counts], min_count=10, catalogue=["a"])
+        (c, _), (r, _) = Counter(int(it[0]) for it in sliced).most_common()  # 3 parties have c
+        return (c - r) % 256
+
+    assert difference([0, 30, 7]) == difference([0, 20, 17]) != difference([0, 20, 16])

@@ -3,8 +3,11 @@
 numpy and Polars load inside the functions, so that a simulation's members start meanwhile.
 """
 
+import os
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +20,9 @@ from veilmine.request import Output, Request, is_path, request
 from veilmine.simulation.cluster import OwnFile, cluster
 
 if TYPE_CHECKING:
-    from veilmine.core.data.baskets import Baskets
+    from veilmine.core.data.dataset import Dataset
     from veilmine.core.release import Release
+    from veilmine.naming import Labels
     from veilmine.result import Result
 
 
@@ -29,20 +33,28 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
     exact unless `epsilon` is given. `progress` is called as each phase starts and ends.
     """
     started = time.perf_counter()
+    if len(data) == 1 and isinstance(data[0], list | tuple) and data[0]:
+        data = tuple(data[0]) if all(isinstance(it, os.PathLike) for it in data[0]) else data
     asked = request(data, options, (Job, Reading, Output))
-    if asked.job.protocol or asked.job.colluders > 1:
-        raise InputError("--protocol and --colluders are for several parties; use `simulate`.")
+    if asked.job.protocol or asked.job.colluders > 1 or asked.job.vertical:
+        raise InputError(
+            "--layout, --protocol and --colluders are for several parties; use `simulate`."
+        )
     from veilmine.core.data.baskets import concatenate
+    from veilmine.core.data.dataset import Dataset
     from veilmine.core.data.reader import read
-    from veilmine.core.run import run_alone
+    from veilmine.core.protocols.pool import Pool
+    from veilmine.core.run import at_once, run
 
-    meter = Meter(progress)
+    meter, labels = Meter(progress), _labels(asked, [])
     with meter.phase("read"):
         datasets = [read(site.data, site.reading) for site in asked.sites]
         readings = [dataset.description for dataset in datasets]
-        baskets = concatenate([dataset.baskets for dataset in datasets])
+        dropped = sum((Counter(dataset.dropped) for dataset in datasets), Counter[str]())
+        together = Dataset(concatenate([it.baskets for it in datasets]), "", dropped=dropped)
         del datasets
-    return _conclude(asked, run_alone(baskets, asked.job, meter), 1, readings, meter, started)
+    release = at_once(run(Pool(), together, asked.job, meter))
+    return _conclude(asked, release, 1, readings, labels, meter, started)
 
 
 def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any) -> "Result":
@@ -53,55 +65,88 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
     """
     started = time.perf_counter()
     asked = request(_per_party(data), options, (Job, Reading, Splitting, Output))
-    parties = asked.splitting.parties
-    if len(asked.sites) not in (1, parties):
+    parties = asked.party_names()
+    asked.job.check_parties(len(parties))
+    asked.splitting.check_layout(asked.job.vertical)
+    if len(asked.sites) > 1 and asked.splitting != Splitting(len(parties)):
         raise InputError(
-            f"There are {len(asked.sites)} data sets, one for each party, but --parties is "
-            f"{parties}; drop it, or give a single data set to cut."
+            "--skew, --overlap and --seed say how to cut a single data set; drop them."
         )
-    asked.job.check_parties(parties)
     meter, readings = Meter(progress), dict[int, str]()
-    own_files = len(asked.sites) > 1 and any(is_path(site.data) for site in asked.sites)
-    with cluster(parties, own_files) as members:
+    own_files = [len(asked.sites) > 1 and _is_own_file(site.data) for site in asked.sites]
+    with cluster(parties, any(own_files)) as members:
         members.start(asked.job)
-        members.hand_out(_sources(asked, readings))
+        members.hand_out(_sources(asked, own_files, readings))
+        labels = _labels(asked, parties)
         import_module("veilmine.output" if asked.output.out else "veilmine.result")  # while we wait
         release = members.release(meter.record, readings.__setitem__)
         described = [readings[party] for party in sorted(readings)]
-        return _conclude(asked, release, parties, described, meter, started)
+        return _conclude(asked, release, len(parties), described, labels, meter, started)
 
 
 def _per_party(data: Any) -> list[Any]:
-    """A list of paths or of lists of baskets is one data set each. Anything else is just one."""
-    if not isinstance(data, list | tuple):
-        return [data]
+    """A list of baskets is one data set. A list of anything else has one for each party."""
 
     def is_collection(value: Any) -> bool:
         return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
+    data = list(data) if isinstance(data, Iterator) else data
+    if not isinstance(data, list | tuple):
+        return [data]
     for part in data:
-        if not isinstance(part, list | tuple | set | frozenset):
-            return [data] if getattr(part, "ndim", 0) == 1 else list(data)
-        if part:
-            return list(data) if is_collection(next(iter(part))) else [data]
+        is_frame = isinstance(part, Mapping) or hasattr(part, "columns")
+        if is_frame or not is_collection(part) or not isinstance(part, Collection):
+            break
+        if len(part) and not is_collection(next(iter(part))):
+            return [data]
+        if len(part):
+            break
     return list(data)
 
 
-def _sources(asked: Request, readings: dict[int, str]) -> "Iterable[Baskets | OwnFile]":
-    from veilmine.core.data.partition import cut
+def _is_own_file(data: Any) -> bool:
+    """Paths such as /dev/stdin mean something to this process only."""
+    return is_path(data) and not os.fspath(data).startswith(("/dev/std", "/dev/fd/", "/proc/self/"))
 
+
+def _sources(
+    asked: Request, own_files: list[bool], readings: dict[int, str]
+) -> "Iterable[Dataset | OwnFile]":
+    from veilmine.core.data.dataset import Dataset
+    from veilmine.core.data.partition import cut, cut_vertically
+
+    several, vertical, how = len(asked.sites) > 1, asked.job.vertical, asked.splitting
     for party, site in enumerate(asked.sites):
-        if is_path(site.data) and len(asked.sites) > 1:
+        if own_files[party]:
             yield OwnFile(Path(site.data), site.reading)
             continue
         from veilmine.core.data.reader import read
 
-        dataset, how = read(site.data, site.reading), asked.splitting
+        dataset = read(site.data, site.reading, keyed=several and vertical)
         readings[party] = dataset.description
-        if len(asked.sites) > 1:
-            yield dataset.baskets
+        if several:
+            yield dataset
+            continue
+        dataset.log_dropped()
+        if vertical:
+            overlap = 1 if how.overlap is None else how.overlap
+            yield from cut_vertically(dataset.baskets, how.parties, overlap, how.seed)
         else:
-            yield from cut(dataset.baskets, how.parties, how.skew, how.seed)
+            parts = cut(dataset.baskets, how.parties, how.skew, how.seed)
+            yield from (Dataset(part, dataset.description) for part in parts)
+
+
+def _labels(asked: Request, parties: Sequence[str]) -> "Labels":
+    labels: dict[str | None, dict[str, str]] = {}
+    for party, site in enumerate(asked.sites):
+        if site.reading.labels:
+            from veilmine.core.data.reader import read_labels
+
+            # In a vertical job a code means something at its owner only.
+            owners = [parties[party]] if len(asked.sites) > 1 and parties else parties
+            for owner in owners if asked.job.vertical else [None]:
+                labels.setdefault(owner, {}).update(read_labels(site.reading.labels))
+    return labels
 
 
 def _conclude(
@@ -109,16 +154,20 @@ def _conclude(
     release: "Release",
     parties: int,
     readings: list[str],
+    labels: "Labels",
     meter: Meter,
     started: float,
 ) -> "Result":
     from veilmine.core.mining.rules import derive_rules
+    from veilmine.naming import relabel
     from veilmine.result import Cost, Result
 
-    if release.transactions == 0:
+    if release.transactions == 0 and not asked.job.vertical:
         raise InputError("The data holds no baskets.")
+    itemsets, filters = relabel(release.itemsets, labels, asked.job)
+    release = replace(release, itemsets=itemsets)
     with meter.phase("rules"):
-        rules = derive_rules(release.itemsets, release.transactions, asked.job)
+        rules = derive_rules(itemsets, release.transactions, filters)
     cost = Cost(round(time.perf_counter() - started, 4), meter.bytes, meter.rounds, meter.phases)
     result = Result(asked.job, release, rules, parties, readings, cost, asked.inputs)
     if asked.output.out:

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import platform
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from veilmine import __version__
-from veilmine.core.arrays import Ints, blocks
+from veilmine.core.arrays import blocks
 from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.options import parse
 from veilmine.request import Output
-from veilmine.result import Columns, Result
+from veilmine.result import Result
 from veilmine.staging import staged
+from veilmine.tables import Columns, Spell
 
 FORMAT_VERSION = 1
 
@@ -28,10 +30,10 @@ Frames = Iterator[pl.DataFrame]
 def save(result: Result, folder: Path, format: str) -> None:
     format = parse(Output, {"format": format}).format
     itemsets = result.release.itemsets
-    spell = _spelling(itemsets, format)
+    spelled = result.tables.spelled(partial(_spelling, format))
     tables = {
-        f"itemsets.{format}": _frames(len(result.itemsets), result.itemset_columns, spell),
-        f"rules.{format}": _frames(len(result.rules), result.rule_columns, spell),
+        f"itemsets.{format}": _frames(len(result.itemsets), spelled.itemsets),
+        f"rules.{format}": _frames(len(result.rules), spelled.rules),
     }
     with staged(folder, result.inputs) as scratch:
         for name, frames in tables.items():
@@ -53,6 +55,7 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
         "rules": len(result.rules),
         "files": files,
         "read_as": result.readings,
+        "owners": result.owners,
         "privacy": result.privacy,
         "swamped_length": result.release.swamped_length,
         "cost": dataclasses.asdict(result.cost),
@@ -66,9 +69,8 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
     }
 
 
-def _spelling(itemsets: Itemsets, format: str) -> pl.Series:
+def _spelling(format: str, itemsets: Itemsets, names: Sequence[str]) -> Spell:
     """Every itemset as the format shows it, by id: spelled once, however many rules use it."""
-    names = sorted(itemsets.names)
     if format == "csv":
         names = [json.dumps(name, ensure_ascii=False) for name in names]
     elif format == "spmf":
@@ -79,15 +81,13 @@ def _spelling(itemsets: Itemsets, format: str) -> pl.Series:
     ]
     lists = pl.concat([pl.Series(dtype=pl.List(pl.String)), *levels], rechunk=True)
     if format == "csv":
-        return "[" + lists.list.join(", ") + "]"
-    return lists.list.join(" ") if format == "spmf" else lists
+        return ("[" + lists.list.join(", ") + "]").gather
+    return (lists.list.join(" ") if format == "spmf" else lists).gather
 
 
-def _frames(
-    length: int, columns: Callable[[slice, Callable[[Ints], Any]], Columns], spelled: pl.Series
-) -> Frames:
+def _frames(length: int, columns: Callable[[slice], Columns]) -> Frames:
     for rows in blocks(max(1, length), _ROWS):  # an empty table still has its columns
-        yield pl.DataFrame(columns(rows, spelled.gather))
+        yield pl.DataFrame(columns(rows))
 
 
 def _write_csv(frames: Frames, path: Path) -> None:

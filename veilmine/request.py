@@ -9,9 +9,19 @@ from typing import Any, TypeGuard
 
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.errors import InputError
-from veilmine.core.job import Job
-from veilmine.core.options import choice, names_of, option, parse, refuse_unknown
+from veilmine.core.job import EXCLUSIVE, Job
+from veilmine.core.options import (
+    MEMBER_NAMES,
+    choice,
+    is_member_name,
+    names_of,
+    option,
+    parse,
+    refuse_unknown,
+)
 from veilmine.staging import check_writable
+
+MAX_PARTIES = 200
 
 
 def _folder(value: Any) -> Path:
@@ -35,6 +45,7 @@ class Output:
 class Site:
     """One data set, and how to read it."""
 
+    name: str | None
     data: Any
     reading: Reading
 
@@ -46,6 +57,26 @@ class Request:
     splitting: Splitting
     output: Output
     inputs: list[Path]  # files that the output must not replace
+
+    def party_names(self) -> list[str]:
+        """As given; or else, where they will do, the names of the parties' files."""
+        parties = self.splitting.parties
+        if parties > MAX_PARTIES:
+            raise InputError(f"A simulation has at most {MAX_PARTIES} parties; lower --parties.")
+        if len(self.sites) not in (1, parties):
+            raise InputError(
+                f"There are {len(self.sites)} data sets, one for each party, but --parties is "
+                f"{parties}; drop it, or give a single data set to cut."
+            )
+        numbered = [f"party-{number}" for number in range(1, parties + 1)]
+        if len(self.sites) == 1:
+            return numbered
+        stems = [Path(site.data).stem if is_path(site.data) else "" for site in self.sites]
+        for defaults in (stems, numbered):
+            names = [site.name or name for site, name in zip(self.sites, defaults, strict=True)]
+            if all(map(is_member_name, names)) and len({*names, "coordinator"}) > parties:
+                return names
+        raise InputError(f"Give each party a name of its own, of {MEMBER_NAMES}.")
 
 
 def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -60,14 +91,20 @@ def request(
     refuse_unknown(options, ["job", *(name for kind in kinds for name in names_of(kind))])
     tables = [{"data": source} for source in sources]
     if job_file := options.pop("job", None):
+        if not is_path(job_file):
+            raise InputError("job must be the path of a TOML file.")
         saved = read_job_file(Path(job_file))
         tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
-        options = saved | options
+        overruled = {it for pair in EXCLUSIVE if not options.keys().isdisjoint(pair) for it in pair}
+        options = {name: value for name, value in saved.items() if name not in overruled} | options
     if not tables:
         raise InputError("There is no data to read; name a file.")
-    sites = [Site(table["data"], parse(Reading, options | table)) for table in tables]
+    sites = [
+        Site(table.get("name"), table["data"], parse(Reading, options | table)) for table in tables
+    ]
 
     named = [job_file, options.get("catalogue"), *(site.data for site in sites)]
+    named += [site.reading.labels for site in sites]
     inputs = [Path(path) for path in named if is_path(path)]
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reader import read_catalogue
@@ -100,13 +137,15 @@ def read_job_file(path: Path) -> dict[str, Any]:
     refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
     data = options.get("data", [])
     options["data"] = [beside(name) for name in (data if isinstance(data, list) else [data])]
-    for name in ("catalogue", "out"):
+    for name in ("catalogue", "out", "labels"):
         if isinstance(options.get(name), str):
             options[name] = beside(options[name])
     parties = options.get("party", [])
     if not isinstance(parties, list) or not all(isinstance(table, dict) for table in parties):
         raise InputError(f"{path}: write each party as a [[party]] table.")
     for table in parties:
-        refuse_unknown(table, ["data", *names_of(Reading)])
+        refuse_unknown(table, ["name", "data", *names_of(Reading)])
         table["data"] = beside(table.get("data"))
+        if "labels" in table:
+            table["labels"] = beside(table["labels"])
     return options

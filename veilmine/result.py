@@ -2,28 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, blocks
+from veilmine.core.arrays import blocks
 from veilmine.core.job import Job
 from veilmine.core.meter import Phase
-from veilmine.core.mining.metrics import measures
 from veilmine.core.mining.rules import Rules
-from veilmine.core.mining.views import shown
 from veilmine.core.release import Release
+from veilmine.tables import Columns, Tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Row = TypeVar("Row")
-Columns = dict[str, Any]
-
-_Z95 = 1.959964
 
 
 class Itemset(NamedTuple):
@@ -33,6 +30,7 @@ class Itemset(NamedTuple):
     support: float
     count_low: int | None = None
     count_high: int | None = None
+    owners: tuple[str, ...] | None = None  # of each item, in a vertical job
 
 
 class Rule(NamedTuple):
@@ -50,6 +48,8 @@ class Rule(NamedTuple):
     jaccard: float
     certainty: float
     kulczynski: float
+    antecedent_owners: tuple[str, ...] | None = None
+    consequent_owners: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -83,19 +83,31 @@ class Result:
         if self.job.epsilon is None:
             return None
         epsilon, delta = float(self.job.epsilon), float(self.job.effective_delta)
-        return {"epsilon": epsilon, "delta": delta, "unit": "basket"}
+        return {"epsilon": epsilon, "delta": delta, "unit": self.job.unit_name}
+
+    @property
+    def owners(self) -> dict[str, str] | None:
+        """The party that holds each frequent item, in a vertical job."""
+        found = self.release.itemsets
+        return (
+            None
+            if found.owners is None
+            else dict(sorted(zip(found.names, found.owners, strict=True)))
+        )
 
     @property
     def itemsets(self) -> Sequence[Itemset]:
         """By falling count."""
-        return _Rows(
-            len(self._shown), lambda rows: self.itemset_columns(rows, self._names), Itemset
-        )
+        return _Rows(len(self.tables.shown), self.tables.itemsets, Itemset)
 
     @property
     def rules(self) -> Sequence[Rule]:
         """By falling lift."""
-        return _Rows(len(self.rule_ids), lambda rows: self.rule_columns(rows, self._names), Rule)
+        return _Rows(len(self.rule_ids), self.tables.rules, Rule)
+
+    @cached_property
+    def tables(self) -> Tables:
+        return Tables.of(self.job, self.release, self.rule_ids)
 
     def save(self, folder: str | os.PathLike[str], format: str = "csv") -> None:
         """Write the itemsets, the rules and `run.json`: all of them, or none."""
@@ -107,12 +119,11 @@ class Result:
         """The itemsets and the rules, with mlxtend's column names and frozensets."""
         import pandas as pd
 
-        sets = np.fromiter(
-            map(frozenset, self._names(np.arange(len(self.release.itemsets)))), object
-        )
-        itemsets = pd.DataFrame(self.itemset_columns(slice(None), sets.take))
+        tuples = self.tables.names(np.arange(len(self.release.itemsets)))
+        tables = replace(self.tables, names=np.fromiter(map(frozenset, tuples), object).take)
+        itemsets = pd.DataFrame(tables.itemsets(slice(None)))
         itemsets.insert(0, "support", itemsets.pop("support"))
-        rules = pd.DataFrame(self.rule_columns(slice(None), sets.take))
+        rules = pd.DataFrame(tables.rules(slice(None)))
         rules["representativity"] = 1.0  # mlxtend's share of rows without missing values
         return itemsets.rename(columns=_MLXTEND), rules.rename(columns=_MLXTEND)
 
@@ -121,56 +132,6 @@ class Result:
             f"<Result: {len(self.itemsets):,} itemsets and {len(self.rules):,} rules "
             f"from {self.transactions:,} baskets>"
         )
-
-    def itemset_columns(self, rows: slice, spell: Callable[[Ints], Any]) -> Columns:
-        """Part of the table of itemsets. `spell` turns itemset ids into a column."""
-        ids, itemsets = self._shown[rows], self.release.itemsets
-        counts = itemsets.counts[ids]
-        columns = {
-            "items": spell(ids),
-            "length": itemsets.lengths[ids],
-            "count": counts,
-            "support": counts / self.transactions,
-        }
-        if self.privacy:
-            margin = np.ceil(_Z95 * itemsets.errors[ids]).astype(np.int64)
-            columns |= {"count_low": np.maximum(counts - margin, 0), "count_high": counts + margin}
-        return columns
-
-    def rule_columns(self, rows: slice, spell: Callable[[Ints], Any]) -> Columns:
-        rules, counts = self.rule_ids[rows], self.release.itemsets.counts
-        whole, left, right = (
-            counts[rules.wholes],
-            counts[rules.antecedents],
-            counts[rules.consequents],
-        )
-        return {
-            "antecedent": spell(rules.antecedents),
-            "consequent": spell(rules.consequents),
-            "count": whole,
-            **measures(whole, left, right, self.transactions),
-        }
-
-    @cached_property
-    def _shown(self) -> Ints:
-        order = self.release.itemsets.order
-        return order[shown(self.release.itemsets, self.job)[order]]
-
-    @cached_property
-    def _sorted_names(self) -> "np.ndarray[Any, np.dtype[np.object_]]":
-        return np.array(sorted(self.release.itemsets.names), object)
-
-    def _names(self, ids: Ints) -> "np.ndarray[Any, np.dtype[np.object_]]":
-        itemsets, names = self.release.itemsets, np.empty(len(ids), object)
-        lengths = itemsets.lengths[ids]
-        for length in set(lengths.tolist()):
-            items = itemsets.by_name[length - 1][
-                ids[lengths == length] - itemsets.starts[length - 1]
-            ]
-            names[lengths == length] = np.fromiter(
-                zip(*self._sorted_names[items.T], strict=True), object
-            )
-        return names
 
 
 _MLXTEND = {
@@ -185,9 +146,7 @@ _MLXTEND = {
 class _Rows(Sequence[Row]):
     """Rows made on demand: millions of rules stay three arrays of ids until they are read."""
 
-    def __init__(
-        self, length: int, columns: Callable[[slice], Columns], make: Callable[..., Row]
-    ) -> None:
+    def __init__(self, length: int, columns: Callable[[slice], Columns], make: Any) -> None:
         self._length = length
         self._columns = columns
         self._make = make
@@ -203,7 +162,11 @@ class _Rows(Sequence[Row]):
 
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         if isinstance(index, slice):
-            return list(map(self._make, *(it.tolist() for it in self._columns(index).values())))
+            columns = self._columns(index)
+            fields = (
+                columns[it].tolist() if it in columns else repeat(None) for it in self._make._fields
+            )
+            return list(map(self._make, *fields))
         row = range(self._length)[index]
         return self[row : row + 1][0]
 

@@ -51,9 +51,12 @@ class Stream:
         self._draws = 0
 
     def draw(self, shape: int | tuple[int, ...], dtype: DTypeLike = np.uint64) -> Words:
+        return self.fill(np.empty(shape, dtype))
+
+    def fill(self, words: Words) -> Words:
+        assert words.flags.c_contiguous  # or a copy would be filled instead
         self._cipher.reset_nonce(self._draws.to_bytes(8) + bytes(8))
         self._draws += 1
-        words = np.empty(shape, dtype)
         raw = words.reshape(-1).view(np.uint8).data
         for block in blocks(len(raw), len(_ZEROS)):
             self._cipher.update_into(_ZEROS[: block.stop - block.start], raw[block])

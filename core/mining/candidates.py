@@ -21,6 +21,10 @@ class Singles:
     def __len__(self) -> int:
         return self.universe
 
+    def pick(self, numbers: Ints) -> "Listed":
+        items = numbers.astype(np.int32)[:, None]
+        return Listed(items, np.zeros_like(items))
+
 
 @dataclass(frozen=True)
 class Pairs:
@@ -65,8 +69,8 @@ def later_siblings(level: Level) -> Ints:
     return ends[level.prefixes] - np.arange(1, len(level) + 1)
 
 
-def extend(level: Level) -> Pairs | Listed:
-    """Apriori's join and prune (Agrawal and Srikant 1994, section 2.1.1)."""
+def extend(level: Level, room: int) -> Pairs | Listed | None:
+    """Apriori's join and prune (Agrawal and Srikant 1994); None past `room` candidates."""
     if level.length == 1:
         return Pairs(len(level))
     joins = later_siblings(level)
@@ -74,6 +78,8 @@ def extend(level: Level) -> Pairs | Listed:
     for block in weighted_blocks(offsets_of(joins), _JOINS):
         rows = np.arange(block.start, block.stop)
         parts.append(_prune(level, np.repeat(rows, joins[block]), ranges(rows + 1, joins[block])))
+        if (room := room - len(parts[-1])) < 0:
+            return None
     return Listed(
         np.concatenate([part.items for part in parts]),
         np.concatenate([part.subsets for part in parts]),

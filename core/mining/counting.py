@@ -58,14 +58,15 @@ def occurrences(baskets: Baskets, candidates: Candidates) -> Iterator[tuple[Ints
             yield row_of_bit[word << 6 | ones & 63], block.start + candidate
 
 
-def bitmaps(baskets: Baskets) -> Words:
-    """A row of packed bits for each item, with a bit for each basket."""
-    width = -(-len(baskets) // 64)
+def bitmaps(baskets: Baskets, bit_of_row: Ints, length: int) -> Words:
+    """A row of `length` packed bits for each item, with each basket at its own bit."""
+    width = -(-length // 64)
     packed = np.zeros(len(baskets.names) * width, np.uint64)
     for rows, items in occurrences(baskets, Singles(len(baskets.names))):
-        bits = np.uint64(1) << (rows & 63).view(np.uint64)
+        places = bit_of_row.take(rows)
+        bits = np.uint64(1) << (places & 63).view(np.uint64)
         # No bit is set twice, so adding is OR, and numpy's `add.at` is the fast one.
-        np.add.at(packed, items * np.int64(width) + (rows >> 6), bits)
+        np.add.at(packed, items * np.int64(width) + (places >> 6), bits)
     return packed.reshape(len(baskets.names), width)
 
 
@@ -92,7 +93,9 @@ def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints,
         narrow = Baskets(names, offsets, renumbered.take(items))
         long_enough = np.flatnonzero(narrow.lengths >= candidates.items.shape[1])
         if len(long_enough):
-            columns = bitmaps(narrow.take(long_enough))
+            columns = bitmaps(
+                narrow.take(long_enough), np.arange(len(long_enough)), len(long_enough)
+            )
             row_of_bit = rows.start + long_enough
             for block in blocks(len(candidates), _ENTRIES // columns.shape[1]):
                 yield row_of_bit, block, intersect(columns, renumbered[candidates.items[block]])

@@ -55,6 +55,7 @@ class Itemsets:
 
     names: Sequence[str]
     levels: Sequence[Level]  # none is empty; the first has a row for each name
+    owners: Sequence[str] | None = None  # of each name, in a vertical job
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -89,6 +90,11 @@ class Itemsets:
         alphabetical = [np.lexsort(items.T[::-1]) for items in self.by_name]
         ids = np.concatenate([np.zeros(0, np.int64), *map(np.add, alphabetical, self.starts)])
         return ids[np.argsort(-self.counts[ids], kind="stable")]
+
+    def spanning_owners(self) -> Bools:
+        owner = np.unique(self.owners or [], return_inverse=True)[1]
+        spans = (np.ptp(owner[level.items], axis=1) > 0 for level in self.levels)
+        return np.concatenate([np.zeros(0, bool), *spans])
 
     def holding_any(self, names: Collection[str]) -> Bools:
         wanted = set(names)

@@ -54,6 +54,8 @@ def _wanted(itemsets: Itemsets, transactions: int, job: Job) -> Iterator[Rules]:
     left = itemsets.holding_any(job.antecedent) if job.antecedent else everything
     right = itemsets.holding_any(job.consequent) if job.consequent else everything
     sources = shown(itemsets, job) & left & right
+    if job.cross_party:
+        sources &= itemsets.spanning_owners()
     needed = _scaled_up(itemsets.counts, job.min_confidence)
     for length in range(2, len(itemsets.levels) + 1):
         rows = np.flatnonzero(sources[itemsets.starts[length - 1] : itemsets.starts[length]])

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from veilmine.core.arrays import Floats, Ints
 from veilmine.core.errors import LimitError
 from veilmine.core.job import Job
@@ -19,6 +21,10 @@ class Frequent:
     numbers: Ints  # of the frequent candidates, ascending
     counts: Ints
     errors: Floats | None = None
+
+    @classmethod
+    def none(cls) -> "Frequent":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 class Oracle(Protocol):
@@ -42,10 +48,16 @@ async def search(oracle: Oracle, job: Job, meter: Meter) -> Itemsets:
         if level.length == job.max_length:
             break
         joined += int(later_siblings(level).sum())
-        _check_limit(joined, level.length + 1, job)
-        if not len(candidates := extend(level)):
+        length, limit = level.length + 1, job.max_candidates
+        if joined > limit:
+            raise _too_many(length, f"{joined:,} candidates, over the limit of {limit:,}")
+        # Long candidates take more memory each, so the items in them are limited as well.
+        room = max(limit, Job.max_candidates) - sum(it.items.size for it in levels)
+        if (candidates := extend(level, room // length)) is None:
+            raise _too_many(length, "more memory than the limit on candidates allows")
+        if not len(candidates):
             break
-        with meter.phase(f"level {level.length + 1}", len(candidates)) as phase:
+        with meter.phase(f"level {length}", len(candidates)) as phase:
             found = await oracle.frequent(candidates)
             kept = candidates.pick(found.numbers)
             level = Level(kept.items, kept.subsets, found.counts, found.errors)
@@ -62,10 +74,8 @@ def _rarest_first(names: Sequence[str], found: Frequent) -> tuple[list[str], Lev
     return [frequent[i] for i in order], Level.of_items(found.counts[order], errors)
 
 
-def _check_limit(joined: int, length: int, job: Job) -> None:
-    if joined > job.max_candidates:
-        raise LimitError(
-            f"Itemsets of up to {length} items would need {joined:,} candidates, over the limit of "
-            f"{job.max_candidates:,}. Raise --min-support or --min-count, "
-            f"set --max-length {length - 1}, or raise --max-candidates."
-        )
+def _too_many(length: int, problem: str) -> LimitError:
+    return LimitError(
+        f"Itemsets of up to {length} items would need {problem}. Raise the threshold "
+        f"(--min-support or --min-count), set --max-length {length - 1}, or raise --max-candidates."
+    )

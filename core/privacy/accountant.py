@@ -4,23 +4,41 @@ In both, the costs of successive steps add, even when each is chosen from earlie
 """
 
 import math
+from dataclasses import dataclass
 from fractions import Fraction
 
 from veilmine.core.errors import JobError
+from veilmine.core.job import Job
 
 
+@dataclass
 class Accountant:
     """Steps pay in exact shares of the whole budget, so rounding can never overspend."""
 
-    def __init__(self, epsilon: Fraction, delta: Fraction) -> None:
-        self.pure = delta == 0
-        self.budget = epsilon if self.pure else Fraction(largest_rho(float(epsilon), float(delta)))
-        self.left = Fraction(1)
+    budget: Fraction
+    pure: bool
+    naming_delta: float = 0  # the chance allowed of naming an item that only one unit holds
+    left: Fraction = Fraction(1)
+
+    @classmethod
+    def of(cls, job: Job) -> "Accountant":
+        assert job.epsilon is not None
+        if job.effective_delta == 0:
+            return cls(job.epsilon, pure=True)
+        delta = float(job.effective_delta)
+        naming = delta / 2 if job.catalogue is None else 0
+        return cls(Fraction(largest_rho(float(job.epsilon), delta - naming)), False, naming)
 
     def charge(self, share: Fraction) -> None:
         if not 0 < share <= self.left:
             raise JobError("A step would overspend the job's privacy budget, so it was not run.")
         self.left -= share
+
+    def divide(self, share: Fraction, ways: int) -> "Accountant":
+        """Pay `share` now, for `ways` parties that each spend the returned budget on their own."""
+        self.charge(share)
+        naming, self.naming_delta = self.naming_delta, 0
+        return Accountant(self.budget * share / ways, self.pure, naming / ways)
 
 
 def largest_rho(epsilon: float, delta: float) -> float:

@@ -12,11 +12,11 @@ from fractions import Fraction
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints
-from veilmine.core.job import Job
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.protocols.pool import Pool
 
-UNIT = 1 << 20  # one basket, in fixed point
+UNIT_BITS = 20
+UNIT = 1 << UNIT_BITS  # one basket, in fixed point
 
 # From this scale up, a sum of discrete Gaussians differs from one by terms under 1e-60
 # (Kairouz, Liu and Steinke 2021, theorem 1). The margin covers them, and float rounding.
@@ -30,12 +30,11 @@ class Noise:
     That is, at most `cap` in L1 norm under Laplace noise, and in squared L2 norm under Gaussian.
     """
 
-    def __init__(self, pool: Pool, job: Job) -> None:
-        assert job.epsilon is not None
-        self.accountant = Accountant(job.epsilon, job.effective_delta)
+    def __init__(self, pool: Pool, accountant: Accountant, colluders: int = 1) -> None:
+        self.accountant = accountant
         self._pool = pool
         members = 1 if pool.parties == 1 else pool.parties + 1
-        colluders = min(job.colluders, members - 1)
+        colluders = min(colluders, members - 1)
         if self.accountant.pure:
             self._adders, self._honest = colluders + 1, 1
             self._adds = pool.index is None or pool.index < max(1, colluders)
@@ -57,12 +56,21 @@ class Noise:
         variance = self._adders * (2 if self.accountant.pure else 1)
         return self._scale(cap, share) * math.sqrt(variance) / UNIT
 
-    async def total(self, values: Ints, cap: int, share: Fraction) -> Floats:
-        """The pooled total of fixed-point `values`, in baskets, for a `share` of the budget."""
+    def tail(self, chance: float) -> float:
+        """The standard errors that the noise exceeds with at most this chance."""
+        if self.accountant.pure:  # that of one Laplace draw; a sum of several has a lighter tail
+            return -math.log(chance) / math.sqrt(2)
+        return math.sqrt(-2 * math.log(chance))  # Canonne, Kamath and Steinke, corollary 17
+
+    async def total(self, values: Ints, cap: int, share: Fraction, bits: int = 64) -> Floats:
+        """The pooled total of fixed-point `values`, in baskets, for a `share` of the budget.
+
+        If the values are shares modulo 2^bits, the noisy total must fit in as many, with its sign.
+        """
         self.accountant.charge(share)
         if self._adds:
-            values = _perturb(values, self._scale(cap, share), self.accountant.pure)
-        return await self._pool.total(values) / UNIT
+            values = values + _draw(len(values), self._scale(cap, share), self.accountant.pure)
+        return (await self._pool.total(values, bits) << 64 - bits >> 64 - bits) / UNIT
 
     def _scale(self, cap: int, share: Fraction) -> float:
         cost = self.accountant.budget * share
@@ -70,8 +78,8 @@ class Noise:
         return max(_LEAST_SCALE, float(scale) * UNIT * _MARGIN)
 
 
-def _perturb(values: Ints, scale: float, laplace: bool) -> Ints:
-    """Add exact integer noise, drawn by OpenDP from the operating system's entropy."""
+def _draw(count: int, scale: float, laplace: bool) -> Ints:
+    """Exact integer noise, drawn by OpenDP from the operating system's entropy."""
     from opendp import domains, measurements, metrics, mod  # slow to load; exact jobs never do
 
     mod.enable_features("contrib")
@@ -80,4 +88,4 @@ def _perturb(values: Ints, scale: float, laplace: bool) -> Ints:
         mechanism = measurements.make_laplace(domain, metrics.l1_distance(T="i64"), scale)
     else:
         mechanism = measurements.make_gaussian(domain, metrics.l2_distance(T="i64"), scale)
-    return np.array(mechanism(values.astype(np.int64)), np.int64)
+    return np.array(mechanism(np.zeros(count, np.int64)), np.int64)

@@ -6,41 +6,35 @@ of it together is (ε, δ)-private for one basket.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from veilmine.core.arrays import Floats, Ints
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Candidates, Singles
-from veilmine.core.mining.counting import occurrences
-from veilmine.core.mining.itemsets import Itemsets, Level
 from veilmine.core.mining.search import Frequent, search
+from veilmine.core.privacy import gauge
+from veilmine.core.privacy.accountant import Accountant
+from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.protocols.pool import Pool
 from veilmine.core.release import Release
 
 _ROWS_SHARE = Fraction(1, 50)
 _LEVEL_SHARE = Fraction(2, 5)  # of what is left; the depth is not known beforehand
-_HISTOGRAM_SHARE = Fraction(1, 10)  # of a level's share
-_UNEVEN = 0.2  # how far a candidate's lost weight is taken to stray from the average loss
-_CLEARANCE = 3  # standard errors by which the threshold must clear zero
 
 
 async def mine_privately(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
     """Every member's side; the coordinator has no baskets."""
-    noise = Noise(pool, job)
+    noise = Noise(pool, Accountant.of(job), job.colluders)
     with meter.phase("rows"):
         rows = await noise.total(np.array([len(baskets) * UNIT]), 1, _ROWS_SHARE)
     transactions = max(1, round(rows[0]))
     sieve = _Sieve(noise, baskets, job, job.threshold(transactions))
-    itemsets = _consistent(await search(sieve, job, meter))
-    # No itemset is in more baskets than there are.
-    transactions = max(transactions, int(itemsets.counts.max(initial=0)))
-    return Release(transactions, sieve.least, itemsets, sieve.swamped_length)
+    itemsets = await search(sieve, job, meter)
+    return private_release(transactions, sieve.least, itemsets, sieve.swamped_length)
 
 
 class _Sieve:
@@ -65,60 +59,15 @@ class _Sieve:
         self._length += 1
         noise, last = self._noise, self._length == self._job.max_length
         share = noise.accountant.left * (1 if last else _LEVEL_SHARE)
-        sizes = np.zeros(len(self._baskets), np.int64)
-        for rows, _ in occurrences(self._baskets, candidates):
-            np.add.at(sizes, rows, 1)
-
-        edges = _edges(len(candidates))
-        histogram = await self._histogram(sizes, edges, share * _HISTOGRAM_SHARE)
-        share *= 1 - _HISTOGRAM_SHARE
-        cap, kept = self._choose_cap(histogram, edges, share)
-        error = noise.error(cap, share) / kept
-        if error * _CLEARANCE > self.least:
+        sizes = gauge.loads(self._baskets, candidates)
+        cap = await gauge.choose_cap(noise, sizes, len(candidates), share, self.least)
+        share *= 1 - gauge.HISTOGRAM_SHARE
+        error = noise.error(cap.size, share) / cap.kept
+        if error * CLEARANCE > self.least:
             self.swamped_length = self._length
-            return Frequent(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
-
-        weights, totals = noise.weights(sizes, cap), np.zeros(len(candidates), np.int64)
-        for rows, numbers in occurrences(self._baskets, candidates):
-            np.add.at(totals, numbers, weights[rows])
-        counts = np.rint(await noise.total(totals, cap, share) / kept).astype(np.int64)
+            return Frequent.none()
+        totals = gauge.weighted_counts(self._baskets, candidates, noise.weights(sizes, cap.size))
+        counts = np.rint(await noise.total(totals, cap.size, share) / cap.kept).astype(np.int64)
         numbers = np.flatnonzero(counts >= self.least)
-        errors = np.hypot(error, counts[numbers] * _UNEVEN * (1 - kept))
+        errors = np.hypot(error, counts[numbers] * gauge.UNEVEN * (1 - cap.kept))
         return Frequent(numbers, counts[numbers], errors)
-
-    async def _histogram(self, sizes: Ints, edges: Ints, share: Fraction) -> Floats:
-        """Rows by how many candidates they hold. A row is in one bin at most."""
-        bins = np.bincount(np.searchsorted(edges, sizes[sizes > 0]), minlength=len(edges))
-        noisy = await self._noise.total(bins * UNIT, 1, share)
-        # An empty bin's noise would count for as many candidates as the bin is wide.
-        standing_out = noisy > _CLEARANCE * self._noise.error(1, share)
-        return np.where(standing_out, noisy, 0)
-
-    def _choose_cap(self, histogram: Floats, edges: Ints, share: Fraction) -> tuple[int, float]:
-        """The cap with the least error at the threshold, and the share of weight that it keeps."""
-        sizes = (np.concatenate([[0], edges[:-1]]) + edges + 1) // 2
-        mass = histogram * sizes
-        choices = []
-        for cap in edges.tolist():
-            weights = self._noise.weights(sizes, cap) / UNIT
-            kept = float(mass @ weights / mass.sum()) if mass.any() else 1.0
-            error = np.hypot(self._noise.error(cap, share), self.least * _UNEVEN * (1 - kept))
-            choices.append((error / kept, cap, kept))
-        return min(choices)[1:]
-
-
-def _edges(most: int) -> Ints:
-    """Upper ends of bins that widen by about a half each, up to `most`."""
-    edges = [1]
-    while edges[-1] < most:
-        edges.append(min(most, edges[-1] + max(1, edges[-1] // 2)))
-    return np.array(edges)
-
-
-def _consistent(itemsets: Itemsets) -> Itemsets:
-    """No itemset above a subset, so that every confidence lies in [0, 1]."""
-    levels: list[Level] = list(itemsets.levels[:1])
-    for level in itemsets.levels[1:]:
-        ceiling = levels[-1].counts[level.subsets].min(axis=1)
-        levels.append(replace(level, counts=np.minimum(level.counts, ceiling)))
-    return Itemsets(itemsets.names, levels)

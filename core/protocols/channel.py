@@ -84,7 +84,9 @@ class Channel:
     async def receive_vector(
         self, kind: Kind, shape: int | tuple[int, ...], dtype: DTypeLike
     ) -> Words:
-        values = np.empty(shape, dtype)
+        return await self.receive_into(kind, np.empty(shape, dtype))
+
+    async def receive_into(self, kind: Kind, values: Words) -> Words:
         async for target, piece in self.pieces(kind, values.reshape(-1)):
             target[:] = piece
         return values

@@ -7,8 +7,8 @@ Who learns what: everyone learns the frequent names and their pooled counts, and
 them. No other name travels in any form. The parties also learn the heavy prefixes, a few of which
 are heavy only as a sum of rare items, and can test a guessed name against them. The coordinator
 learns only how many prefixes are heavy at each depth, rounded up to a power of two from 256.
-Together with a party it learns each tested prefix's total, with every party's term clipped at the
-threshold, and so that of any item they guess.
+Together with a party it learns each tested prefix's pooled total, and so that of any item they
+guess.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -19,9 +19,16 @@ import numpy as np
 from veilmine.core.arrays import Ints, Words, offsets_of
 from veilmine.core.crypto.keys import keyed_hashes
 from veilmine.core.errors import LimitError, PeerError
-from veilmine.core.protocols.secure_sum import BITS, open_to_all, open_to_parties, publish, relay
+from veilmine.core.protocols.secure_sum import (
+    BITS,
+    open_to_all,
+    open_to_parties,
+    publish,
+    relay,
+    word_type,
+)
 from veilmine.core.protocols.session import Hub, Party
-from veilmine.core.protocols.threshold import deal_shortfalls, no_bits, share_shortfalls, unpack
+from veilmine.core.protocols.threshold import deal_shortfalls, ring_bits, share_shortfalls, unpack
 from veilmine.protos.wire_pb2 import Size
 
 MAX_HEAVY = 1 << 22
@@ -30,8 +37,11 @@ _HASH_BITS = 64
 _LANE = 4  # bytes of a name in a 64-bit word, leaving room to multiply by a count
 
 
-async def discover(party: Party, names: Sequence[str], counts: Ints, least: int) -> dict[str, int]:
-    """A party's side."""
+async def discover(
+    party: Party, names: Sequence[str], counts: Ints, least: int, most: int
+) -> dict[str, int]:
+    """A party's side. No item's pooled count passes `most`."""
+    bits = ring_bits(len(party.roster) * most, least)
     hashes = keyed_hashes(party.hash_key, map(str.encode, names))[:, 0]
     items = np.arange(len(names))  # those under a heavy prefix
     parents = np.zeros(len(names), np.int64)  # which heavy prefix, in ascending order
@@ -42,7 +52,8 @@ async def discover(party: Party, names: Sequence[str], counts: Ints, least: int)
         nodes = parents << step | digits.astype(np.int64)
         weights = np.zeros(size << step, np.int64)
         np.add.at(weights, nodes, counts[items])
-        shares = await share_shortfalls(party, weights, least)
+        shares = weights.clip(max=most).astype(word_type(bits))  # only colliding items can pass it
+        shares = await share_shortfalls(party, shares, bits)
         heavy = unpack(~await open_to_parties(party, shares, BITS), len(weights))
         found, alive = np.flatnonzero(heavy), heavy[nodes]
         items, parents = items[alive], np.searchsorted(found, nodes[alive])
@@ -56,13 +67,14 @@ async def discover(party: Party, names: Sequence[str], counts: Ints, least: int)
     return await _open_names(partial(open_to_all, party), size, own)
 
 
-async def assist(hub: Hub, least: int) -> dict[str, int]:
+async def assist(hub: Hub, least: int, most: int) -> dict[str, int]:
     """The coordinator's side."""
+    bits = ring_bits(len(hub.channels) * most, least)
     depth, size = 0, 1
     while depth < _HASH_BITS:
         step = _step(depth, size)
-        await deal_shortfalls(hub, size << step, least)
-        await relay(hub, no_bits(size << step), BITS)
+        nothing = np.zeros(size << step, word_type(bits))
+        await relay(hub, await deal_shortfalls(hub, nothing, least, bits), BITS)
         depth += step
         size = await hub.channels[0].receive_size(_padded(size << step))
         _check_limit(size)

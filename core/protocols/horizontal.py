@@ -44,6 +44,7 @@ class _Rounds:
         self._catalogue = job.catalogue
         self._transactions = transactions
         self._least = least
+        self._most = transactions  # no candidate's count passes this; the rings go by it
         protocols = {"sealed": self._sealed, "fdm": self._fdm, "sum": self._sum}
         self._decide = protocols[job.protocol or "sealed"]
 
@@ -52,23 +53,29 @@ class _Rounds:
             self.number_items(self._catalogue)
             return self._catalogue, await self.frequent(Singles(len(self._catalogue)))
         baskets = self._baskets
-        found = await self._pool.discover(baskets.names, baskets.item_counts(), self._least)
+        found = await self._pool.discover(
+            baskets.names, baskets.item_counts(), self._least, self._most
+        )
         return list(found), Frequent(np.arange(len(found)), np.fromiter(found.values(), np.int64))
 
     def number_items(self, names: Sequence[str]) -> None:
         self._baskets = self._baskets.over(names)
 
     async def frequent(self, candidates: Candidates) -> Frequent:
-        return await self._decide(count(self._baskets, candidates))
+        found = await self._decide(count(self._baskets, candidates))
+        self._most = int(found.counts.max(initial=0))
+        return found
 
     async def _sealed(self, counts: Ints) -> Frequent:
-        numbers = np.flatnonzero(await self._pool.reaches(counts, self._least))
+        numbers = np.flatnonzero(await self._pool.reaches(counts, self._least, self._most))
         return Frequent(numbers, await self._total(counts[numbers]))
 
     async def _fdm(self, counts: Ints) -> Frequent:
         # What is frequent in the pool has at least the same share of some party's rows.
         local = max(1, -(-self._least * len(self._baskets) // max(1, self._transactions)))
-        nominated = np.flatnonzero(await self._pool.reaches((counts >= local).view(np.int8), 1))
+        nominated = np.flatnonzero(
+            await self._pool.reaches((counts >= local).view(np.int8), 1, self._pool.parties)
+        )
         found = await self._sealed(counts[nominated])
         return Frequent(nominated[found.numbers], found.counts)
 
@@ -78,4 +85,4 @@ class _Rounds:
         return Frequent(numbers, totals[numbers])
 
     async def _total(self, counts: Ints) -> Ints:
-        return await self._pool.total(counts, self._transactions.bit_length())
+        return await self._pool.total(counts, max(1, self._most.bit_length()))

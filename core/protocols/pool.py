@@ -7,82 +7,102 @@ Who learns what: every member learns the answer to each question, and no more (s
 `threshold` and `discovery` for what a coalition with the coordinator learns).
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Ints
+from veilmine.core.arrays import Bools, Ints, Words
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.job import Job
 from veilmine.core.protocols import discovery, secure_sum, threshold
+from veilmine.core.protocols.secure_sum import BITS, INTEGERS, Group
 from veilmine.core.protocols.session import Hub, Party
+from veilmine.core.protocols.table import HubTable, PartyTable, Table
 
 
-class Pool(Protocol):
-    @property
-    def parties(self) -> int: ...
+class Pool:
+    """A lone site, and the questions that any pool answers."""
 
-    @property
-    def index(self) -> int | None:
-        """This party's place in the roster; None at the coordinator."""
-
-    async def total(self, values: Ints, bits: int = 64) -> Ints:
-        """The sum of all members' values: signed in 64 bits, or else from 0 to 2^bits - 1."""
-
-    async def reaches(self, counts: Ints, least: int) -> Bools:
-        """Where the sum of the parties' counts is at least `least`."""
-
-    async def discover(self, names: Sequence[str], counts: Ints, least: int) -> dict[str, int]:
-        """The names whose pooled count is at least `least`, with those counts."""
-
-
-class Alone:
     parties = 1
-    index = 0
+    index: int | None = 0  # this party's place in the roster; None at the coordinator
 
-    async def total(self, values: Ints, bits: int = 64) -> Ints:
-        return values
+    async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
+        """The sum of all members' values modulo 2^bits: signed at 64 bits, and otherwise not."""
+        return values.astype(np.int64) & ((1 << bits) - 1 if bits < 64 else -1)
 
-    async def reaches(self, counts: Ints, least: int) -> Bools:
+    async def reaches(self, counts: Ints | Words, least: int, most: int) -> Bools:
+        """Where the members' counts, or shares, add up to `least`. No sum may pass `most`."""
         return counts >= least
 
-    async def discover(self, names: Sequence[str], counts: Ints, least: int) -> dict[str, int]:
+    async def discover(
+        self, names: Sequence[str], counts: Ints, least: int, most: int
+    ) -> dict[str, int]:
+        """The names whose pooled count is at least `least`, with those counts."""
         return {names[item]: int(counts[item]) for item in np.flatnonzero(counts >= least).tolist()}
 
 
-class AsParty:
+class JointPool(Pool, ABC):
+    def __init__(self, roster: Sequence[str], index: int | None) -> None:
+        self.roster = roster
+        self.parties = len(roster)
+        self.index = index
+
+    async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
+        words = await self._open(threshold.lift(values, bits), INTEGERS)
+        return (words >> 8 * words.itemsize - bits).astype(np.int64)
+
+    async def reaches(self, counts: Ints | Words, least: int, most: int) -> Bools:
+        bits = threshold.ring_bits(most, least)
+        shares = counts.astype(secure_sum.word_type(bits), copy=False)
+        short = await self._open(await self._shortfalls(shares, least, bits), BITS)
+        return threshold.unpack(~short, len(shares))
+
+    @abstractmethod
+    async def join(self, dataset: Dataset, job: Job) -> Table: ...
+
+    @abstractmethod
+    async def _open(self, values: Words, group: Group) -> Words: ...
+
+    @abstractmethod
+    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words: ...
+
+
+class AsParty(JointPool):
     def __init__(self, party: Party) -> None:
+        super().__init__(party.roster, party.index)
         self._party = party
-        self.parties = len(party.roster)
-        self.index = party.index
 
-    async def total(self, values: Ints, bits: int = 64) -> Ints:
-        words = values.astype(secure_sum.word_type(bits))
-        return (await secure_sum.open_to_all(self._party, words)).astype(np.int64)
+    async def discover(
+        self, names: Sequence[str], counts: Ints, least: int, most: int
+    ) -> dict[str, int]:
+        return await discovery.discover(self._party, names, counts, least, most)
 
-    async def reaches(self, counts: Ints, least: int) -> Bools:
-        shares = await threshold.share_shortfalls(self._party, counts, least)
-        short = await secure_sum.open_to_all(self._party, shares, secure_sum.BITS)
-        return threshold.unpack(~short, len(counts))
+    async def join(self, dataset: Dataset, job: Job) -> Table:
+        return await PartyTable.open(self._party, dataset)
 
-    async def discover(self, names: Sequence[str], counts: Ints, least: int) -> dict[str, int]:
-        return await discovery.discover(self._party, names, counts, least)
+    async def _open(self, values: Words, group: Group) -> Words:
+        return await secure_sum.open_to_all(self._party, values, group)
+
+    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
+        return await threshold.share_shortfalls(self._party, shares, bits)
 
 
-class AsCoordinator:
-    index = None
-
+class AsCoordinator(JointPool):
     def __init__(self, hub: Hub) -> None:
+        super().__init__(hub.roster, None)
         self._hub = hub
-        self.parties = len(hub.channels)
 
-    async def total(self, values: Ints, bits: int = 64) -> Ints:
-        words = values.astype(secure_sum.word_type(bits))
-        return (await secure_sum.publish(self._hub, words)).astype(np.int64)
+    async def discover(
+        self, names: Sequence[str], counts: Ints, least: int, most: int
+    ) -> dict[str, int]:
+        return await discovery.assist(self._hub, least, most)
 
-    async def reaches(self, counts: Ints, least: int) -> Bools:
-        await threshold.deal_shortfalls(self._hub, len(counts), least)
-        short = await secure_sum.publish(self._hub, threshold.no_bits(len(counts)), secure_sum.BITS)
-        return threshold.unpack(~short, len(counts))
+    async def join(self, dataset: Dataset, job: Job) -> Table:
+        return await HubTable.open(self._hub, job)
 
-    async def discover(self, names: Sequence[str], counts: Ints, least: int) -> dict[str, int]:
-        return await discovery.assist(self._hub, least)
+    async def _open(self, values: Words, group: Group) -> Words:
+        return await secure_sum.publish(self._hub, values, group)
+
+    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
+        return await threshold.deal_shortfalls(self._hub, shares, least, bits)

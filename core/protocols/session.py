@@ -66,6 +66,10 @@ class Hub:
     private: Stream  # nobody else has its key
     meter: Meter
 
+    @property
+    def roster(self) -> list[str]:
+        return [channel.peer for channel in self.channels]
+
     async def each(self, talk: Callable[[Channel], Awaitable[T]]) -> list[T]:
         """Talk to all parties at once. The first failure ends the other talks."""
         talks = [asyncio.ensure_future(talk(channel)) for channel in self.channels]

@@ -1,4 +1,4 @@
-"""The sign of a shared number, which decides "is the pooled count at least t?".
+"""Whether a shared count S reaches t, by the sign of x = S - t.
 
 Who learns what: nobody learns anything here; the parties end with XOR shares of one bit for each
 number, and the caller says who may see it. The parties see c = x + r and the masked inputs of
@@ -26,37 +26,30 @@ _TABLE_WORDS = 1 << 14
 _BLOCK = 1 << 22  # numbers in one pass of the rounds, which bounds memory
 
 
-async def share_shortfalls(party: Party, counts: Ints, least: int) -> Words:
-    """Shares of the bits "the parties' counts add up to less than `least`"."""
-    bits = _clipped_bits(len(party.roster), least)
-    clipped = counts.clip(max=min(least, np.iinfo(counts.dtype).max)).astype(word_type(bits))
-    return await share_signs(party, clipped, bits)
+def ring_bits(most: int, least: int) -> int:
+    """A ring that holds S - t, for any S up to `most`.
+
+    Clipping each party's count at t would make it narrower, but the coordinator and a party could
+    then set the clipped total against the released one, and learn a third party's count.
+    """
+    return max(most - least, least).bit_length() + 1
 
 
-async def deal_shortfalls(hub: Hub, length: int, least: int) -> None:
-    bits = _clipped_bits(len(hub.channels), least)
-    await deal_signs(hub, np.full(length, -least % (1 << bits), word_type(bits)), bits)
-
-
-def _clipped_bits(parties: int, least: int) -> int:
-    """Clipping each count at the threshold changes no answer, and makes the ring narrow."""
-    return (parties * least).bit_length() + 1
-
-
-async def share_signs(party: Party, shares: Words, bits: int) -> Words:
-    """A party's side. `shares` add up to x modulo 2^bits; the result's bits say x < 0."""
+async def share_shortfalls(party: Party, shares: Words, bits: int) -> Words:
+    """A party's side: its XOR shares of the bits that say S < t, where `shares` add up to S."""
     signs = [await _share(party, shares[block], bits) for block in blocks(len(shares), _BLOCK)]
     return np.concatenate([np.zeros(0, np.uint64), *signs])
 
 
-async def deal_signs(hub: Hub, own: Words, bits: int) -> None:
-    """The coordinator's side. `own` is its term of x."""
-    for block in blocks(len(own), _BLOCK):
-        await _deal(hub, own[block], bits)
+async def deal_shortfalls(hub: Hub, shares: Words, least: int, bits: int) -> Words:
+    """The coordinator's side. It may hold a term of S, but its share of the result is zero."""
+    for block in blocks(len(shares), _BLOCK):
+        await _deal(hub, shares[block] + shares.dtype.type(-least % (1 << bits)), bits)
+    return np.zeros(_word_count(len(shares)), np.uint64)
 
 
 async def _share(party: Party, shares: Words, bits: int) -> Words:
-    c = _slice(await open_to_parties(party, _lift(shares, bits)), bits)
+    c = _slice(await open_to_parties(party, lift(shares, bits)), bits)
     c_is = _one_hot(c[:-1])
     dealt = await _dealt(party, (c_is[..., 0].size + 1, c.shape[1]))
     r_is, r_top = dealt[:-1].reshape(c_is.shape), dealt[-1]
@@ -78,8 +71,8 @@ async def _share(party: Party, shares: Words, bits: int) -> Words:
 
 
 async def _deal(hub: Hub, own: Words, bits: int) -> None:
-    mask = _lift(hub.private.draw(len(own), word_type(bits)), bits)
-    await relay(hub, _lift(own, bits) + mask)
+    mask = lift(hub.private.draw(len(own), word_type(bits)), bits)
+    await relay(hub, lift(own, bits) + mask)
     r = _slice(mask, bits)
     r_is = _one_hot(r[:-1])
     _, spans, words = r_is.shape
@@ -142,12 +135,7 @@ def _at_most(table: Words) -> Words:
     return table
 
 
-def no_bits(length: int) -> Words:
-    """The coordinator's share of `length` result bits."""
-    return np.zeros(word_count(length), np.uint64)
-
-
-def word_count(bits: int) -> int:
+def _word_count(bits: int) -> int:
     return -(-bits // 64)
 
 
@@ -155,10 +143,10 @@ def unpack(words: Words, length: int) -> Bools:
     return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(bool)
 
 
-def _lift(values: Words, bits: int) -> Words:
+def lift(values: Ints | Words, bits: int) -> Words:
     """Move numbers to the top of a word, where its wrap-around is theirs.
 
-    Left at the bottom, the carry out of x + r would show.
+    Left at the bottom, the carries out of a sum would show.
     """
     dtype = word_type(bits)
     lifted: Words = values.astype(dtype, copy=False) << dtype.type(8 * dtype.itemsize - bits)
@@ -166,7 +154,7 @@ def _lift(values: Words, bits: int) -> Words:
 
 
 def _slice(lifted: Words, bits: int) -> Words:
-    planes = np.zeros((bits, 8 * word_count(len(lifted))), np.uint8)
+    planes = np.zeros((bits, 8 * _word_count(len(lifted))), np.uint8)
     octets = np.ascontiguousarray(lifted.view(np.uint8).reshape(-1, lifted.itemsize).T)
     for plane, bit in zip(planes, range(8 * lifted.itemsize)[-bits:], strict=True):
         packed = np.packbits(octets[bit // 8] & (1 << bit % 8), bitorder="little")

@@ -25,7 +25,7 @@ _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 
 @click.command()
 @_data
-@flags(Job, without=("protocol", "colluders"))
+@flags(Job, without=("layout", "join", "cross_party", "protocol", "colluders"))
 @flags(Reading)
 @flags(Output)
 @_job_file

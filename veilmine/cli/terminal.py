@@ -1,5 +1,6 @@
 """Progress on stderr and the summary on stdout."""
 
+import logging
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from veilmine.core.log import Relay, log
 from veilmine.core.meter import Phase, Progress
 
 if TYPE_CHECKING:
@@ -39,6 +41,12 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
             show = spinner().update if phase.seconds is None else spinner().console.print
             show(_line(phase))
 
+        handler = Relay(
+            lambda line: spinner().console.print(printable(line), markup=False, emoji=False)
+        )
+        log.setLevel(logging.WARNING if quiet else logging.INFO)
+        log.addHandler(handler)
+        cleanup.callback(log.removeHandler, handler)
         yield None if quiet else report
 
 
@@ -72,6 +80,8 @@ def summarise(result: "Result") -> None:
                 **result.privacy
             )
         )
+    elif job.vertical:
+        click.echo(f"Counts are exact, over the {job.join or 'inner'} join of the parties' keys.")
     elif result.parties > 1:
         click.echo(f"Counts are exact, by the {job.protocol or 'sealed'} protocol.")
     traffic = f", {_size(cost.bytes)} in {cost.rounds:,} rounds" if cost.rounds else ""
@@ -88,12 +98,25 @@ def summarise(result: "Result") -> None:
             (_side(i.items), f"{i.count:,}", f"{i.support:.2%}") for i in result.itemsets[:_BEST]
         ]
         _table(["Commonest itemsets", "Count", "Support"], common)
+    if result.owners:
+        shown = {item for r in result.rules[:_BEST] for item in (*r.antecedent, *r.consequent)}
+        for party in sorted({result.owners[item] for item in shown}):
+            owned = sorted(item for item in shown if result.owners[item] == party)
+            click.echo(f"Held by {party}: {printable(', '.join(owned))}.")
     for hint in _hints(result):
         click.echo(printable(hint))
 
 
 def _hints(result: "Result") -> Iterator[str]:
     job, found = result.job, result.release.itemsets
+    if result.transactions == 0:
+        unsure = ", or too small to show through the noise" if result.privacy else ""
+        yield (
+            f"The join is empty{unsure}. If the parties do share keys, check that --key names the "
+            "same things in the same order, and whether case, leading zeros (--key-format) or "
+            "dates (--date-format, --date-bucket) are written differently."
+        )
+        return
     if length := result.release.swamped_length:
         yield (
             f"Noise swamps the threshold for itemsets of {_counted(length, 'item')} or more, "

@@ -10,24 +10,24 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from veilmine.core.data.options import Reading
-from veilmine.core.errors import InputError, JobError, PeerError
+from veilmine.core.errors import JobError, PeerError
 from veilmine.core.job import Job
+from veilmine.core.log import log
 from veilmine.core.meter import Phase, Progress
 
 if TYPE_CHECKING:
-    from veilmine.core.data.baskets import Baskets
+    from veilmine.core.data.dataset import Dataset
     from veilmine.core.release import Release
-
-MAX_PARTIES = 200
 
 _GRACE = 2.0  # seconds to wait for the cause, once a member reports being cut off
 _ENVIRONMENT = {
@@ -50,10 +50,6 @@ class Described:
     description: str
 
 
-def party_names(parties: int) -> list[str]:
-    return [f"party-{number}" for number in range(1, parties + 1)]
-
-
 def receive_order(caller: Connection) -> Any:
     """At a member, the one thing that its caller sends."""
     with open(caller.fileno(), "rb", closefd=False) as stream:
@@ -61,21 +57,20 @@ def receive_order(caller: Connection) -> Any:
 
 
 class Cluster:
-    def __init__(self, members: Sequence[Connection], dismiss: Callable[[], None]) -> None:
+    def __init__(self, members: Mapping[Connection, str], dismiss: Callable[[], None]) -> None:
+        self.senders: list[Thread] = []
         self._dismiss = dismiss
         self._coordinator, *self._parties = members
-        self._names = dict(
-            zip(members, ["coordinator", *party_names(len(members) - 1)], strict=True)
-        )
+        self._names = members
 
     def start(self, job: Job) -> None:
         self._order(self._coordinator, job)
 
-    def hand_out(self, sources: "Iterable[Baskets | OwnFile]") -> None:
-        from veilmine.core.threads import in_threads
-
-        orders = zip(self._parties, sources, strict=True)
-        list(in_threads(lambda order: self._order(*order), orders))
+    def hand_out(self, sources: "Iterable[Dataset | OwnFile]") -> None:
+        # In the background, since a party takes its rows only once all members are there.
+        for party, source in zip(self._parties, sources, strict=True):
+            self.senders.append(Thread(target=self._order, args=(party, source), daemon=True))
+            self.senders[-1].start()
 
     def release(self, progress: Progress, described: Callable[[int, str], None]) -> "Release":
         """Follow the job to its end. If it fails, raise the cause rather than its echoes."""
@@ -85,6 +80,8 @@ class Cluster:
                 match report := self._report(member):
                     case Phase():
                         progress(report)
+                    case str():
+                        log.info("%s: %s", self._names[member], report)
                     case Described():
                         described(self._parties.index(member), report.description)
                     case PeerError() | None:
@@ -115,27 +112,40 @@ class Cluster:
 
 
 @contextmanager
-def cluster(parties: int, own_files: bool) -> Iterator[Cluster]:
-    """A coordinator and `parties` parties. None outlives the block, or this process."""
-    if parties > MAX_PARTIES:
-        raise InputError(f"A simulation has at most {MAX_PARTIES} parties; lower --parties.")
+def cluster(parties: Sequence[str], own_files: bool) -> Iterator[Cluster]:
+    """A coordinator and these parties. None outlives the block, or this process."""
     with ExitStack() as cleanup:
-        with ExitStack() as handed_over:
-            ours, theirs = [], []
-            for _ in range(parties + 1):
-                here, there = socket.socketpair()
-                ours.append(cleanup.enter_context(Connection(here.detach())))
-                theirs.append(handed_over.enter_context(there).fileno())
-            launcher = subprocess.Popen(
-                [sys.executable, "-P", "-c", _launch(own_files), *map(str, theirs)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=theirs,
-                env=_ENVIRONMENT | os.environ,
-                start_new_session=True,  # Ctrl-C reaches the caller alone, which then cleans up
-            )
-            cleanup.callback(_stop, launcher)
-        yield Cluster(ours, partial(_dismiss, launcher))
+        try:
+            launcher, members = _start(parties, own_files, cleanup)
+        except OSError as error:
+            raise JobError(
+                f"Cannot start {len(parties)} parties: {error.strerror}. Lower --parties, "
+                "or raise the system's limit (ulimit)."
+            ) from None
+        running = Cluster(members, partial(_dismiss, launcher))
+        cleanup.callback(_stop, launcher, running.senders)
+        yield running
+
+
+def _start(
+    parties: Sequence[str], own_files: bool, cleanup: ExitStack
+) -> "tuple[subprocess.Popen[bytes], dict[Connection, str]]":
+    with ExitStack() as handed_over:
+        ours, theirs = {}, {}
+        for name in ("coordinator", *parties):
+            here, there = socket.socketpair()
+            ours[cleanup.enter_context(Connection(here.detach()))] = name
+            theirs[name] = handed_over.enter_context(there).fileno()
+        members = [f"{name}={socket}" for name, socket in theirs.items()]
+        launcher = subprocess.Popen(
+            [sys.executable, "-P", "-c", _launch(own_files), *members],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=list(theirs.values()),
+            env=_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            start_new_session=True,  # Ctrl-C reaches the caller alone, which then cleans up
+        )
+    return launcher, ours
 
 
 def _launch(own_files: bool) -> str:
@@ -153,9 +163,11 @@ def _dismiss(launcher: "subprocess.Popen[bytes]") -> None:
         os.write(launcher.stdin.fileno(), b"\n")
 
 
-def _stop(launcher: "subprocess.Popen[bytes]") -> None:
+def _stop(launcher: "subprocess.Popen[bytes]", senders: Iterable[Thread]) -> None:
     _dismiss(launcher)
     launcher.communicate()
     if launcher.returncode != 0:  # it did not live to end its children
         with suppress(ProcessLookupError):
             os.killpg(launcher.pid, signal.SIGKILL)
+    for sender in senders:
+        sender.join()

@@ -1,4 +1,4 @@
-"""The parent of a simulation's members. Its arguments are the caller's sockets, one for each.
+"""The parent of a simulation's members. Its arguments are NAME=SOCKET, the coordinator's first.
 
 It is a fresh interpreter, so it may fork whatever the caller has done with threads or gRPC, and
 its children inherit none of the caller's data. They share one import of numpy and gRPC.
@@ -6,6 +6,7 @@ its children inherit none of the caller's data. They share one import of numpy a
 
 import asyncio
 import gc
+import logging
 import os
 import signal
 import sys
@@ -18,20 +19,23 @@ from typing import Any
 
 from veilmine.coordinator.server import serve
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
-from veilmine.core.data.baskets import Baskets
-from veilmine.core.errors import JobError, VeilmineError
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.errors import InputError, JobError, VeilmineError
+from veilmine.core.job import Job
+from veilmine.core.log import Relay, log
 from veilmine.core.meter import Meter
 from veilmine.party.client import dial
 from veilmine.party.rounds import take_part
-from veilmine.simulation.cluster import Described, OwnFile, party_names, receive_order
+from veilmine.simulation.cluster import Described, OwnFile, receive_order
 
 LOOPBACK = "127.0.0.1"
 
 
 def main() -> None:
-    sockets = [int(argument) for argument in sys.argv[1:]]
-    identities = [Identity.create("coordinator", COORDINATOR, days=30)]
-    identities += [Identity.create(name, PARTY, days=30) for name in party_names(len(sockets) - 1)]
+    members = dict(argument.rsplit("=", 1) for argument in sys.argv[1:])
+    sockets = list(map(int, members.values()))
+    roles = [COORDINATOR] + [PARTY] * (len(members) - 1)
+    identities = [Identity.create(*it, days=30) for it in zip(members, roles, strict=True)]
     federation = Federation([identity.member for identity in identities])
     gc.freeze()
     port_out, port_in = os.pipe()
@@ -85,16 +89,21 @@ async def _coordinator(
 
 
 async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:
-    def load() -> Baskets:
-        source: Baskets | OwnFile = receive_order(caller)
-        if isinstance(source, Baskets):
+    def load(job: Job) -> Dataset:
+        source: Dataset | OwnFile = receive_order(caller)
+        if isinstance(source, Dataset):
             return source
         from veilmine.core.data.reader import read  # only parties with a file need Polars
 
-        dataset = read(source.path, source.reading)
+        try:
+            dataset = read(source.path, source.reading, keyed=job.vertical)
+        except InputError as error:
+            raise InputError(f"{identity.member.name}: {error}") from None
         caller.send(Described(dataset.description))
-        return dataset.baskets
+        return dataset
 
+    log.setLevel(logging.INFO)
+    log.addHandler(Relay(caller.send))  # a simulation has one owner, who reads every log
     port = int.from_bytes(os.read(pipe, 2))
     async with dial(identity, federation, f"{LOOPBACK}:{port}") as link:
         await take_part(link, identity, federation, load)

@@ -1,0 +1,162 @@
+"""Private mining of columns that are spread over parties. The unit is the join key.
+
+No party sees a whole row, so nobody can weigh one. Instead each party cuts its own part of a row
+to a cap, which bounds the candidates that the joined row can hold.
+
+Who learns what: every member learns the noisy size of the join; the items that pass each party's
+noisy screening; and, for each level, each party's noisy histogram of row lengths and every
+candidate's noisy count. A key may be at all parties, so their own measurements' costs add. Row
+counts, and at the coordinator the overlaps, are exact: see `protocols.join`.
+"""
+
+import math
+import secrets
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import compress
+
+import numpy as np
+
+from veilmine.core.arrays import Floats, Ints, keep_entries
+from veilmine.core.crypto.keys import KEY_BYTES, Stream
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.job import Job
+from veilmine.core.meter import Meter
+from veilmine.core.mining.candidates import Candidates, Singles
+from veilmine.core.mining.counting import count
+from veilmine.core.mining.search import Frequent, search
+from veilmine.core.privacy import gauge
+from veilmine.core.privacy.accountant import Accountant
+from veilmine.core.privacy.estimates import CLEARANCE, private_release
+from veilmine.core.privacy.noise import UNIT, UNIT_BITS, Noise
+from veilmine.core.privacy.screening import screen
+from veilmine.core.protocols.owned import Owned, untagged
+from veilmine.core.protocols.pool import JointPool, Pool
+from veilmine.core.protocols.table import Table
+from veilmine.core.release import Release
+
+_ROWS_SHARE = Fraction(1, 50)
+_SCREENING_SHARE = Fraction(1, 5)
+_ITEMS_SHARE = Fraction(1, 5)  # of what is left: a row holds few items, but many pairs
+_LEVEL_SHARE = Fraction(1, 2)  # likewise; the depth is not known beforehand
+
+
+async def mine_privately(
+    pool: JointPool, table: Table, baskets: Baskets, job: Job, meter: Meter
+) -> Release:
+    """Every member's side; the coordinator has no baskets."""
+    noise = Noise(pool, Accountant.of(job))
+    with meter.phase("rows"):
+        rows = float((await noise.total(np.array([table.rows * UNIT]), 1, _ROWS_SHARE))[0])
+    # A size that noise alone explains is reported as an empty join.
+    transactions = round(rows) if rows > max(0.5, 2 * noise.error(1, _ROWS_SHARE)) else 0
+    oracle = _Capped(pool, table, noise, baskets, job, job.threshold(transactions))
+    itemsets = untagged(await search(oracle, job, meter), pool.roster)
+    return private_release(transactions, oracle.least, itemsets, oracle.swamped_length)
+
+
+class _Capped:
+    def __init__(
+        self, pool: JointPool, table: Table, noise: Noise, baskets: Baskets, job: Job, least: int
+    ) -> None:
+        self.least = least
+        self.swamped_length: int | None = None
+        self._pool = pool
+        self._table = table
+        self._noise = noise
+        self._baskets = baskets
+        self._job = job
+        self._owners: Ints = np.zeros(0, np.int64)
+
+    async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
+        alone = Noise(Pool(), self._noise.accountant.divide(_SCREENING_SHARE, self._pool.parties))
+        own: list[str] = []
+        if self._pool.index is not None:
+            found = await screen(
+                alone, self._baskets, self._job.public_items, Fraction(1), self.least
+            )
+            # Counts only fall in the join. The second bound keeps most of a large catalogue out.
+            bar = max(self.least - 2 * found.error, CLEARANCE * found.error)
+            own = list(compress(found.names, found.counts >= bar))
+        places = await Owned.gather(self._pool, own)
+        tags = await places.spell(self._pool, np.arange(len(places.names)))
+        self.number_items(tags)
+        return tags, await self.frequent(Singles(len(tags)))
+
+    def number_items(self, names: Sequence[str]) -> None:
+        items = Owned.from_tags(names, self._pool.index)
+        self._owners, self._baskets = items.owners, self._baskets.over(items.names)
+
+    async def frequent(self, candidates: Candidates) -> Frequent:
+        noise, listed = self._noise, candidates.pick(np.arange(len(candidates)))
+        length = listed.items.shape[1]
+        share = noise.accountant.left
+        if length != self._job.max_length:
+            share *= _ITEMS_SHARE if length == 1 else _LEVEL_SHARE
+        used = np.zeros(len(self._owners), bool)
+        used[listed.items] = True
+        baskets = self._baskets
+        baskets = Baskets(
+            baskets.names, *keep_entries(baskets.offsets, baskets.items, used[baskets.items])
+        )
+
+        held = np.bincount(self._owners[used], minlength=self._pool.parties)
+        histograms = await self._lengths(baskets, held, share * gauge.HISTOGRAM_SHARE)
+        share *= 1 - gauge.HISTOGRAM_SHARE
+        caps, most, lost = self._choose_caps(histograms, held, length, len(candidates), share)
+        error = noise.error(most, share)
+        if error * CLEARANCE > self.least:
+            self.swamped_length = length
+            return Frequent.none()
+
+        if self._pool.index is not None:
+            baskets = truncated(baskets, caps[self._pool.index])
+        bits = int(self._table.slots + 50 * error + 1).bit_length() + 1
+        shares = await self._table.shares(
+            baskets, self._owners, listed, count(baskets, candidates), bits
+        )
+        totals = await noise.total(
+            shares.astype(np.int64) << UNIT_BITS, most, share, bits + UNIT_BITS
+        )
+        counts = np.rint(totals).astype(np.int64)
+        numbers = np.flatnonzero(counts >= self.least)
+        return Frequent(numbers, counts[numbers], np.hypot(error, counts[numbers] * lost))
+
+    async def _lengths(self, baskets: Baskets, held: Ints, share: Fraction) -> Floats:
+        """A row for each party. A key adds one to each."""
+        pool, edges = self._pool, gauge.bin_edges(int(held.max()))
+        own = np.zeros((pool.parties, len(edges)), np.int64)
+        if pool.index is not None:
+            own[pool.index] = gauge.binned(baskets.lengths, edges)
+        noisy = (await self._noise.total(own.ravel(), pool.parties, share)).reshape(own.shape)
+        error = self._noise.error(pool.parties, share)
+        return np.array([gauge.without_false_tail(row, error, self._noise) for row in noisy])
+
+    def _choose_caps(
+        self, histograms: Floats, held: Ints, length: int, candidates: int, share: Fraction
+    ) -> tuple[list[int], int, float]:
+        """Each party's cap, the most candidates in a capped row, and the share of a count lost."""
+        edges = gauge.bin_edges(int(held.max()))
+        middles = gauge.bin_middles(edges)
+        # Long rows hold more than their share of long itemsets.
+        weight = histograms * middles ** min(length, 2)
+        weight /= weight.sum(axis=1, keepdims=True).clip(min=1)
+        losses = weight @ (1 - edges / middles[:, None]).clip(min=0)  # of an item, by party and cap
+        choices = []
+        for allowed in np.unique(np.append(losses, 0)).tolist():
+            caps = np.minimum(edges[(losses <= allowed).argmax(axis=1)], held).tolist()
+            most = max(1, min(candidates, math.comb(sum(caps), length)))
+            lost = 1 - (1 - allowed) ** length
+            choices.append(
+                (math.hypot(self._noise.error(most, share), self.least * lost), caps, most, lost)
+            )
+        return min(choices)[1:]
+
+
+def truncated(baskets: Baskets, cap: int) -> Baskets:
+    """At most `cap` items of each basket, chosen uniformly."""
+    rows = baskets.entry_rows()
+    chance = Stream(secrets.token_bytes(KEY_BYTES)).draw(len(rows), np.uint32)
+    keep = np.empty(len(rows), bool)
+    keep[np.argsort(rows << 32 | chance)] = np.arange(len(rows)) - baskets.offsets[rows] < cap
+    return Baskets(baskets.names, *keep_entries(baskets.offsets, baskets.items, keep))

@@ -1,0 +1,78 @@
+"""The joined table, which no member holds. Each can get a share of any itemset's count in it.
+
+Who learns what: see `join` and `products`. Nothing more is sent here.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from veilmine.core.arrays import Ints, Words
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.job import Job
+from veilmine.core.mining.candidates import Listed
+from veilmine.core.mining.counting import bitmaps
+from veilmine.core.protocols import join, products
+from veilmine.core.protocols.factoring import Plan, factor
+from veilmine.core.protocols.secure_sum import word_type
+from veilmine.core.protocols.session import Hub, Party
+
+
+class Table(ABC):
+    def __init__(self, job: Job, parties: int, slots: int, rows: int) -> None:
+        self.slots = slots
+        self.rows = rows  # this member's term of the join's size
+        self.masked = job.join != "outer"  # whether some slots must be left out of the counts
+        self._parties = parties
+
+    async def shares(
+        self, baskets: Baskets, owners: Ints, candidates: Listed, alone: Ints, bits: int
+    ) -> Words:
+        """Shares of the candidates' counts, modulo 2^bits.
+
+        `baskets` are this member's rows over all members' items, and `alone` its counts in them.
+        """
+        if self.masked:
+            shares, joint = np.zeros(len(candidates), word_type(bits)), np.arange(len(candidates))
+        else:
+            spanned = owners[candidates.items]
+            shares = alone.astype(word_type(bits))
+            joint = np.flatnonzero((spanned != spanned[:, :1]).any(axis=1))
+        if len(joint):
+            plan = factor(candidates.items[joint], owners, self._parties, self.masked)
+            shares[joint] = await self._multiply(baskets, plan, bits)
+        return shares
+
+    @abstractmethod
+    async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words: ...
+
+
+class PartyTable(Table):
+    def __init__(self, party: Party, placement: join.Placement) -> None:
+        super().__init__(party.job, len(party.roster), placement.slots, 0)
+        self._party = party
+        self._slot_of_row = placement.slot_of_row
+
+    @classmethod
+    async def open(cls, party: Party, dataset: Dataset) -> Table:
+        return cls(party, await join.place(party, dataset))
+
+    async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words:
+        columns = bitmaps(baskets, self._slot_of_row, self.slots)
+        return await products.share_counts(self._party, plan, columns, self.slots, bits)
+
+
+class HubTable(Table):
+    def __init__(self, hub: Hub, job: Job, matches: join.Matches) -> None:
+        rows = matches.keys if job.join == "outer" else int(matches.matched.sum())
+        super().__init__(job, len(hub.channels), len(matches.matched), rows)
+        self._hub = hub
+        self._matched = matches.matched
+
+    @classmethod
+    async def open(cls, hub: Hub, job: Job) -> Table:
+        return cls(hub, job, await join.match(hub, padded=job.epsilon is not None))
+
+    async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words:
+        return await products.deal_counts(self._hub, plan, self._matched, bits)

@@ -1,0 +1,95 @@
+"""Exact mining of columns that are spread over parties.
+
+Who learns what: every member learns the join's size, the frequent itemsets with their counts, and
+the owner of each frequent item. It also learns how many items reach the threshold in each party's
+own rows, rounded up to a power of two. Those go by shuffled position, and are named only once
+found frequent in the join. `join` and `products` say what else each role sees.
+"""
+
+import secrets
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from veilmine.core.arrays import Ints
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.job import Job
+from veilmine.core.meter import Meter
+from veilmine.core.mining.candidates import Candidates, Singles
+from veilmine.core.mining.counting import count
+from veilmine.core.mining.search import Frequent, search
+from veilmine.core.protocols.owned import NOBODYS, Owned, untagged
+from veilmine.core.protocols.pool import JointPool
+from veilmine.core.protocols.table import Table
+from veilmine.core.protocols.threshold import ring_bits
+from veilmine.core.release import Release
+
+_LEAST_PLACES = 8
+_HALF_WORD = 16
+
+
+async def mine_exactly(
+    pool: JointPool, table: Table, baskets: Baskets, job: Job, meter: Meter
+) -> Release:
+    """Every member's side; the coordinator has no baskets."""
+    with meter.phase("rows"):
+        transactions = int((await pool.total(np.array([table.rows])))[0])
+    if transactions == table.slots:  # both are public, so everyone knows that every row matched
+        table.masked = False
+    least = job.threshold(transactions)
+    itemsets = await search(_Rounds(pool, table, baskets, transactions, least), job, meter)
+    return Release(transactions, least, untagged(itemsets, pool.roster))
+
+
+class _Rounds:
+    def __init__(
+        self, pool: JointPool, table: Table, baskets: Baskets, transactions: int, least: int
+    ) -> None:
+        self._pool = pool
+        self._table = table
+        self._baskets = baskets
+        self._least = least
+        self._owners: Ints = np.zeros(0, np.int64)
+        self._last_counts: Ints = np.array([transactions])  # of the level below
+        self._item_counts: dict[str, int] = {}
+
+    async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
+        if self._least > self._last_counts[0]:
+            return [], Frequent.none()
+        own = list(compress(self._baskets.names, self._baskets.item_counts() >= self._least))
+        if self._pool.index is not None:
+            own += [NOBODYS] * (max(_LEAST_PLACES, 1 << (len(own) - 1).bit_length()) - len(own))
+            secrets.SystemRandom().shuffle(own)
+        places = await Owned.gather(self._pool, own)
+        self._adopt(places)
+        found = await self.frequent(Singles(len(places.names)))
+        tags = await places.spell(self._pool, found.numbers)
+        self._item_counts = dict(zip(tags, found.counts.tolist(), strict=True))
+        return tags, Frequent(np.arange(len(tags)), found.counts)
+
+    def number_items(self, names: Sequence[str]) -> None:
+        self._adopt(Owned.from_tags(names, self._pool.index))
+        self._last_counts = np.array([self._item_counts[tag] for tag in names], np.int64)
+
+    def _adopt(self, items: Owned) -> None:
+        self._owners, self._baskets = items.owners, self._baskets.over(items.names)
+
+    async def frequent(self, candidates: Candidates) -> Frequent:
+        listed = candidates.pick(np.arange(len(candidates)))
+        alone = count(self._baskets, candidates)
+        # No count passes a subset's, which is public. Few need a wide ring, and traffic goes by it.
+        bounds = self._last_counts[listed.subsets].min(axis=1)
+        narrow = bounds < self._least + (1 << _HALF_WORD - 1)
+        counts = np.zeros(len(candidates), np.int64)
+        for group in filter(len, map(np.flatnonzero, (narrow, ~narrow))):
+            most = int(bounds[group].max())
+            bits = ring_bits(most, self._least)
+            shares = await self._table.shares(
+                self._baskets, self._owners, listed.pick(group), alone[group], bits
+            )
+            frequent = await self._pool.reaches(shares, self._least, most)
+            counts[group[frequent]] = await self._pool.total(shares[frequent], bits)
+        numbers = np.flatnonzero(counts)
+        self._last_counts = counts[numbers]
+        return Frequent(numbers, counts[numbers])

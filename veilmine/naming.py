@@ -1,0 +1,43 @@
+"""The names under which items are shown: product labels, and owners where two names clash."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from veilmine.core.job import Job
+from veilmine.core.mining.itemsets import Itemsets
+
+Labels = Mapping[str | None, Mapping[str, str]]  # by owner; None has those of a horizontal job
+
+
+def relabel(itemsets: Itemsets, labels: Labels, job: Job) -> tuple[Itemsets, Job]:
+    """Distinct display names, and a job whose rule filters use them however they were typed."""
+    codes = itemsets.names
+    owners: Sequence[str | None] = itemsets.owners or [None] * len(codes)
+    plain = [
+        labels.get(owner, {}).get(code, code) for owner, code in zip(owners, codes, strict=True)
+    ]
+    names = plain
+    if itemsets.owners:
+        names = _told_apart(names, [f"{it}:{name}" for it, name in zip(owners, names, strict=True)])
+    while len(set(names)) < len(names):
+        names = _told_apart(
+            names, [f"{name} ({it})" for name, it in zip(names, codes, strict=True)]
+        )
+
+    def resolve(typed: Sequence[str]) -> tuple[str, ...]:
+        spellings = zip(names, plain, codes, owners, strict=True)
+        found = (
+            name
+            for name, label, code, owner in (spellings if typed else ())
+            if not {label, code, f"{owner}:{label}", f"{owner}:{code}"}.isdisjoint(typed)
+        )
+        return (*typed, *found)
+
+    filters = replace(job, antecedent=resolve(job.antecedent), consequent=resolve(job.consequent))
+    return replace(itemsets, names=names), filters
+
+
+def _told_apart(names: Sequence[str], longer: Sequence[str]) -> list[str]:
+    uses = Counter(names)
+    return [name if uses[name] == 1 else other for name, other in zip(names, longer, strict=True)]
