@@ -109,6 +109,10 @@ def test_labels(file, top):
     assert read_labels(path) == {"007": "tea", "8": "jam; red"}
 
 
+def test_labels_whose_header_puts_the_name_first(file):
+    assert read_labels(file("Product name,sku\ntea,7\n")) == {"7": "tea"}
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [("1,tea\n1,jam\n", "both 'tea' and 'jam'"), ("1\n2\n", "two columns"), ("1,a,b\n", "two")],

@@ -1,5 +1,6 @@
 """Product tables: a name to show for each item id."""
 
+import re
 from dataclasses import replace
 
 from veilmine.core.data import layout
@@ -7,6 +8,8 @@ from veilmine.core.data.options import Reading
 from veilmine.core.data.table_file import open_table
 from veilmine.core.data.text import Text
 from veilmine.core.errors import InputError
+
+_NAME = re.compile(r"(name|description|label|title)\Z", re.IGNORECASE)
 
 
 def labels_in(text: Text) -> dict[str, str]:
@@ -16,7 +19,9 @@ def labels_in(text: Text) -> dict[str, str]:
             f"{text.path} must have two columns, the item's id and its name; it starts with"
             f" {layout.listed(table.header)}. Correct the file, or --labels."
         )
-    cells = replace(table, headed=False).cells([0], [1])
+    swapped = [bool(_NAME.search(name)) for name in table.header] == [True, False]
+    ids, values = ([1], [0]) if swapped else ([0], [1])
+    cells = replace(table, headed=False).cells(ids, values)
     names = [*cells.values.to_list(), ""]  # the spare slot takes the -1s
     rows = list(zip(cells.keys[0], (names[code] for code in cells.codes[:, 0]), strict=True))
     header = rows[0] if rows and _is_header(rows) else None
