@@ -1,23 +1,22 @@
 """The command lines of veilmine and of each peer."""
 
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from benchmarks import inputs
+from benchmarks import inputs, tables
 from benchmarks.measure import Command
 
-VEILMINE = Path(sys.executable).with_name("veilmine")
-PARTIES = 3
+PARTIES = 3  # of a horizontal job
 
 
 @dataclass(frozen=True)
 class Run:
     job: inputs.Job
-    peers: Path  # the interpreter that has the peers installed
+    python: Path  # the interpreter of the contestant's environment
     folder: Path  # empty, and removed afterwards
 
     @property
@@ -29,38 +28,70 @@ class Run:
 class Contestant:
     name: str
     commands: Callable[[Run], list[Command]]  # prepares any input; only the commands are timed
+    environment: Literal["veilmine", "peers", "spu"] = "veilmine"
+    only_joins: bool = False  # writes the shared keys, and mines nothing
+
+    @property
+    def is_veilmine(self) -> bool:
+        return self.environment == "veilmine"
 
 
 def _veilmine(run: Run, *arguments: str | Path) -> Command:
-    return [VEILMINE, *arguments, "--min-support", run.job.min_support, "--out", run.out]
+    return [inputs.VEILMINE, *arguments, "--min-support", run.job.min_support, "--out", run.out]
 
 
 def _simulate(run: Run) -> list[Command]:
-    return [_veilmine(run, "simulate", run.job.data, "--parties", str(PARTIES), "--exact")]
+    return [_veilmine(run, "simulate", run.job.data.pooled, "--parties", str(PARTIES), "--exact")]
 
 
 def _simulate_files(run: Run) -> list[Command]:
-    shares = inputs.split_rows(run.job.data, PARTIES, run.folder)
+    shares = inputs.split_rows(run.job.data.pooled, PARTIES, run.folder)
     return [_veilmine(run, "simulate", *shares, "--exact")]
+
+
+def _vertical(run: Run) -> list[Command]:
+    return [_veilmine(run, "simulate", *run.job.data.cut, "--exact")]
+
+
+def _vertical_files(run: Run) -> list[Command]:
+    options = ["--layout", "vertical", "--key", "key", "--item", "item", "--exact"]
+    return [_veilmine(run, "simulate", *run.job.data.tables, *options)]
 
 
 def _api(run: Run) -> list[Command]:
     script = Path(__file__).with_name("via_api.py")
-    return [[sys.executable, script, run.job.data, run.job.min_support, str(PARTIES), run.out]]
+    return [[run.python, script, run.job.data.pooled, run.job.min_support, str(PARTIES), run.out]]
 
 
 def _peer(run: Run, name: str, *options: str | Path, data: Path | None = None) -> Command:
-    job = [data or run.job.data, run.out, "--min-count", str(run.job.min_count)]
-    return [run.peers, "-m", f"benchmarks.peers.with_{name}", *job, *options]
+    job: Command = [data or run.job.data.pooled, run.out, "--min-count", str(run.job.min_count)]
+    return [run.python, "-m", f"benchmarks.peers.with_{name}", *job, *options]
 
 
-def _mpyc(run: Run) -> list[Command]:
-    options = ["--catalogue", inputs.catalogue(run.job.data, run.folder), "--no-log"]
-    for address in _free_addresses(PARTIES):
-        options += ["-P", address]
+def _mpyc_horizontal(run: Run) -> list[Command]:
+    pooled = run.job.data.pooled
+    shares = inputs.split_rows(pooled, PARTIES, run.folder)
+    return _mpyc(run, "mpyc", shares, "--catalogue", inputs.catalogue(pooled, run.folder))
+
+
+def _mpyc_vertical(run: Run) -> list[Command]:
+    return _mpyc(run, "mpyc_vertical", tables.aligned(run.job.data.tables, run.folder))
+
+
+def _mpyc(run: Run, name: str, shares: list[Path], *options: str | Path) -> list[Command]:
+    parties = [word for address in _free_addresses(len(shares)) for word in ("-P", address)]
     return [
-        _peer(run, "mpyc", *options, "-I", str(index), data=share)
-        for index, share in enumerate(inputs.split_rows(run.job.data, PARTIES, run.folder))
+        _peer(run, name, *options, "--no-log", *parties, "-I", str(index), data=share)
+        for index, share in enumerate(shares)
+    ]
+
+
+def _spu(run: Run) -> list[Command]:
+    ports = ["--ports", *(address.rpartition(":")[2] for address in _free_addresses(2))]
+    module: Command = [run.python, "-m", "benchmarks.peers.with_spu"]
+    return [
+        [*module, table, run.out / table.name, "--rank", str(rank), *ports]
+        for rank, table in enumerate(run.job.data.tables)
     ]
 
 
@@ -75,13 +106,20 @@ def _free_addresses(count: int) -> list[str]:
 SIMULATE = Contestant("veilmine simulate", _simulate)
 SIMULATE_FILES = Contestant("veilmine simulate, a file per party", _simulate_files)
 API = Contestant("veilmine.simulate() in a script", _api)
-MINE = Contestant("veilmine mine (no privacy)", lambda run: [_veilmine(run, "mine", run.job.data)])
+VERTICAL = Contestant("veilmine simulate", _vertical)
+VERTICAL_FILES = Contestant("veilmine simulate, a long table per party", _vertical_files)
+MINE = Contestant(
+    "veilmine mine (no privacy)", lambda run: [_veilmine(run, "mine", run.job.data.pooled)]
+)
 
-MPYC = Contestant("MPyC", _mpyc)
-PYFIM = Contestant("pyfim (no privacy)", lambda run: [_peer(run, "pyfim")])
-MLXTEND = Contestant("mlxtend (no privacy)", lambda run: [_peer(run, "mlxtend")])
+MPYC = Contestant("MPyC", _mpyc_horizontal, "peers")
+MPYC_VERTICAL = Contestant("MPyC, rows already aligned", _mpyc_vertical, "peers")
+SPU = Contestant("SPU RR22 (reveals the matches, mines nothing)", _spu, "spu", only_joins=True)
+PYFIM = Contestant("pyfim (no privacy)", lambda run: [_peer(run, "pyfim")], "peers")
+MLXTEND = Contestant("mlxtend (no privacy)", lambda run: [_peer(run, "mlxtend")], "peers")
 # With the rare items gone the frame is narrow, and dense becomes the faster encoding.
 MLXTEND_PREFILTERED = Contestant(
     "mlxtend, rare items dropped first (no privacy)",
     lambda run: [_peer(run, "mlxtend", "--prefilter", "--encoding", "dense")],
+    "peers",
 )

@@ -14,14 +14,13 @@ from benchmarks.contestants import (
     PYFIM,
     SIMULATE,
     SIMULATE_FILES,
-    VEILMINE,
 )
 from benchmarks.results import Totals
 
 CASES = [
     Case(
         "retail-0.5",
-        data=lambda data, _: data / "retail.dat",
+        data=inputs.public("retail.dat"),
         min_support="0.005",
         subject=SIMULATE,
         speedups={MPYC: 8, MLXTEND: 5},
@@ -30,7 +29,7 @@ CASES = [
     ),
     Case(
         "retail-x10-0.5",
-        data=lambda data, scratch: inputs.repeated(data / "retail.dat", 10, scratch),
+        data=inputs.repeated("retail.dat", 10),
         min_support="0.005",
         subject=SIMULATE,
         speedups={PYFIM: 2},
@@ -39,7 +38,7 @@ CASES = [
     ),
     Case(
         "retail-0.1",
-        data=lambda data, _: data / "retail.dat",
+        data=inputs.public("retail.dat"),
         min_support="0.001",
         subject=SIMULATE,
         speedups={MLXTEND: 3},
@@ -48,7 +47,7 @@ CASES = [
     ),
     Case(
         "T10I4D100K-0.5",
-        data=lambda data, _: data / "T10I4D100K.dat",
+        data=inputs.public("T10I4D100K.dat"),
         min_support="0.005",
         subject=SIMULATE,
         speedups={MLXTEND: 2},
@@ -57,7 +56,7 @@ CASES = [
     ),
     Case(
         "groceries-0.1",
-        data=lambda data, _: data / "groceries.csv",
+        data=inputs.public("groceries.csv"),
         min_support="0.001",
         subject=SIMULATE,
         speedups={MLXTEND: 2},
@@ -66,7 +65,7 @@ CASES = [
     ),
     Case(
         "generated-narrow-0.5",
-        data=lambda _, scratch: inputs.generated(VEILMINE, 100_000, 1_000, 1, scratch),
+        data=inputs.generated(100_000, 1_000, 1),
         min_support="0.005",
         subject=SIMULATE,
         speedups={MLXTEND: 2},
@@ -74,7 +73,7 @@ CASES = [
     ),
     Case(
         "generated-wide-0.25",
-        data=lambda _, scratch: inputs.generated(VEILMINE, 100_000, 10_000, 2, scratch),
+        data=inputs.generated(100_000, 10_000, 2),
         min_support="0.0025",
         subject=SIMULATE,
         speedups={MLXTEND: 2},

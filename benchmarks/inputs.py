@@ -2,45 +2,71 @@
 
 import csv
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.measure import measure
+from benchmarks.measure import Command, measure
+
+VEILMINE = Path(sys.executable).with_name("veilmine")
+
+
+@dataclass(frozen=True)
+class Data:
+    """A case's files. All but the first are for vertical jobs."""
+
+    pooled: Path  # every basket, as a miner with no privacy gets them
+    tables: Sequence[Path] = ()  # each party's long table; their inner join is `pooled`
+    cut: Command = ()  # the file and options from which veilmine makes those tables
+    shared_keys: Path | None = None  # the keys of the join, in a column named `key`
+
+
+Source = Callable[[Path, Path], Data]  # from the data folder and a scratch folder
 
 
 @dataclass(frozen=True)
 class Job:
     """What every contestant of a case mines. Rules are at the default confidence, 0.5."""
 
-    data: Path
+    data: Data
     min_support: str  # a decimal, kept as text so that it stays exact
 
     @cached_property
     def transactions(self) -> int:
-        return sum(1 for _ in _lines(self.data))
+        return sum(1 for _ in _lines(self.data.pooled))
 
     @property
     def min_count(self) -> int:
         return math.ceil(Fraction(self.min_support) * self.transactions)
 
 
-def repeated(source: Path, times: int, folder: Path) -> Path:
-    target = folder / f"{source.stem}-x{times}{source.suffix}"
-    with target.open("w", encoding="utf-8") as file:
-        for _ in range(times):
-            file.writelines(_lines(source))
-    return target
+def public(name: str) -> Source:
+    return lambda data, _: Data(data / name)
 
 
-def generated(veilmine: Path, baskets: int, items: int, seed: int, folder: Path) -> Path:
-    target = folder / f"generated-{seed}.dat"
-    shape = ["--baskets", str(baskets), "--items", str(items), "--seed", str(seed)]
-    measure([[veilmine, "generate", *shape, "--out", target]])
-    return target
+def repeated(name: str, times: int) -> Source:
+    def make(data: Path, scratch: Path) -> Data:
+        target = scratch / f"x{times}-{name}"
+        with target.open("w", encoding="utf-8") as file:
+            for _ in range(times):
+                file.writelines(_lines(data / name))
+        return Data(target)
+
+    return make
+
+
+def generated(baskets: int, items: int, seed: int) -> Source:
+    def make(_: Path, scratch: Path) -> Data:
+        target = scratch / f"generated-{seed}.dat"
+        shape = ["--baskets", str(baskets), "--items", str(items), "--seed", str(seed)]
+        measure([[VEILMINE, "generate", *shape, "--out", target]])
+        return Data(target)
+
+    return make
 
 
 def split_rows(source: Path, parties: int, folder: Path) -> list[Path]:
@@ -52,13 +78,16 @@ def split_rows(source: Path, parties: int, folder: Path) -> list[Path]:
     return shares
 
 
-def catalogue(source: Path, folder: Path) -> Path:
-    """List the file's items, one a line."""
+def item_names(source: Path) -> list[str]:
     lines = _lines(source)
     baskets = csv.reader(lines) if source.suffix == ".csv" else map(str.split, lines)
-    names = {item.strip() for basket in baskets for item in basket} - {""}
+    return sorted({item.strip() for basket in baskets for item in basket} - {""})
+
+
+def catalogue(source: Path, folder: Path) -> Path:
+    """List the file's items, one a line."""
     target = folder / "catalogue.txt"
-    target.write_text("".join(f"{name}\n" for name in sorted(names)), encoding="utf-8")
+    target.write_text("".join(f"{name}\n" for name in item_names(source)), encoding="utf-8")
     return target
 
 

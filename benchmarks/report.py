@@ -7,62 +7,65 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.cases import Case
+from benchmarks.cases import Case, Outcome
 from benchmarks.contestants import Contestant
-from benchmarks.measure import Cost
 
 HEADER = """\
-| Case | Contestant | Wall s | CPU s | Peak MB | Ratio | Target | Met |
-|---|---|--:|--:|--:|--:|---|---|"""
+| Case | Contestant | Wall s | CPU s | Peak MB | Bytes | Rounds | Ratio | Target | Met |
+|---|---|--:|--:|--:|--:|--:|--:|---|---|"""
 
 
 @dataclass(frozen=True)
 class Row:
     case: str
     contestant: str
-    cost: Cost | None  # None when it failed or was wrong
+    outcome: Outcome | None  # None when it failed or was wrong
     ratio: float | None
     target: str
     met: bool
 
 
-def compare(case: Case, costs: Mapping[Contestant, Cost]) -> Iterator[Row]:
-    ours = costs.get(case.subject)
-    fits = ours is not None and (case.max_mb is None or ours.peak_mb <= case.max_mb)
-    limit = f"≤ {case.max_mb:g} MB" if case.max_mb else ""
-    yield Row(case.name, case.subject.name, ours, None, limit, fits)
-
-    for other in (*case.speedups, *case.beside):
-        cost, wanted = costs.get(other), case.speedups.get(other)
-        ratio = getattr(cost, case.clock) / getattr(ours, case.clock) if cost and ours else None
-        if wanted is None:
-            yield Row("", other.name, cost, ratio, "", cost is not None)
+def compare(case: Case, outcomes: Mapping[Contestant, Outcome]) -> Iterator[Row]:
+    times = {who: getattr(outcome.cost, case.clock) for who, outcome in outcomes.items()}
+    ours = times.get(case.subject)
+    for who in (case.subject, *case.speedups, *case.beside):
+        outcome, first = outcomes.get(who), who is case.subject
+        ratio = times[who] / ours if outcome and ours and not first else None
+        if wanted := case.speedups.get(who):
+            target, met = f"≥ {wanted:g}× {case.clock}", ratio is not None and ratio >= wanted
+        elif who.is_veilmine and case.max_mb:
+            target = f"≤ {case.max_mb:g} MB"
+            met = outcome is not None and outcome.cost.peak_mb <= case.max_mb
         else:
-            target = f"≥ {wanted:g}× {case.clock}"
-            yield Row("", other.name, cost, ratio, target, ratio is not None and ratio >= wanted)
+            target, met = "", outcome is not None
+        yield Row(case.name if first else "", who.name, outcome, ratio, target, met)
 
 
 def markdown(rows: Sequence[Row], repeats: int) -> str:
     notes = (
         f"Whole commands, median of {repeats}. CPU is summed over all processes; the peak is the "
-        "largest single\nprocess. Ratio is a row's time over that of the first row of its case.\n"
-        f"{_hardware()}."
+        "largest single\nprocess. Bytes and rounds are the `cost` in veilmine's run.json. Ratio "
+        f"is a row's time over that of\nthe first row of its case.\n{_hardware()}."
     )
     return "\n".join([HEADER, *map(_line, rows), "", notes])
 
 
 def _line(row: Row) -> str:
-    cost = row.cost
-    figures = [f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.peak_mb:.0f}"] if cost else []
     cells = [
         row.case,
         row.contestant,
-        *(figures or ["**failed**", "", ""]),
+        *(_figures(row.outcome) if row.outcome else ["**failed**", "", "", "", ""]),
         f"{row.ratio:.2f}×" if row.ratio else "",
         row.target,
         ("yes" if row.met else "**no**") if row.target else "",
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def _figures(outcome: Outcome) -> list[str]:
+    cost = outcome.cost
+    sent = [f"{number:,}" for number in outcome.traffic] if outcome.traffic else ["", ""]
+    return [f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.peak_mb:.0f}", *sent]
 
 
 def _hardware() -> str:

@@ -27,6 +27,11 @@ class Result:
     fingerprint: int
 
 
+class Traffic(NamedTuple):
+    bytes: int
+    rounds: int
+
+
 def read_result(out: Path) -> Result:
     itemsets = sum_of_counts = rules = fingerprint = 0
     try:
@@ -40,6 +45,28 @@ def read_result(out: Path) -> Result:
     except (OSError, KeyError, ValueError) as error:
         raise BenchmarkError(f"unreadable result: {error!r}") from error
     return Result(Totals(itemsets, sum_of_counts, rules), fingerprint)
+
+
+def check_run(out: Path, transactions: int) -> Traffic:
+    """Hold veilmine's record of a run to the number of baskets, and return what it sent."""
+    try:
+        run = json.loads((out / "run.json").read_text(encoding="utf-8"))
+        found, traffic = run["transactions"], Traffic(run["cost"]["bytes"], run["cost"]["rounds"])
+    except (OSError, KeyError, ValueError) as error:
+        raise BenchmarkError(f"unreadable run.json: {error!r}") from error
+    if found != transactions:
+        raise BenchmarkError(f"mined {found:,} baskets, but there are {transactions:,}")
+    return traffic
+
+
+def check_keys(found: Path, expected: Path) -> None:
+    """Both tables must hold the same keys, in any order."""
+    try:
+        ours, theirs = (sum(hash(row["key"]) for row in _rows(path)) for path in (expected, found))
+    except (OSError, KeyError) as error:
+        raise BenchmarkError(f"unreadable keys: {error!r}") from error
+    if ours != theirs:
+        raise BenchmarkError("its keys are not those that the tables share")
 
 
 class Referee:

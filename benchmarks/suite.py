@@ -1,43 +1,68 @@
 """The command line of a set of cases."""
 
 import argparse
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks import report
 from benchmarks.cases import Case, run_case
-from benchmarks.contestants import VEILMINE
+from benchmarks.inputs import VEILMINE
+
+REQUIREMENTS = {"peers": "benchmarks/requirements.txt", "spu": "benchmarks/requirements-spu.txt"}
+
+
+def options(description: str | None, names: Sequence[str], repeats: int) -> argparse.ArgumentParser:
+    """The options of every benchmark: where the data is, which cases, and how often."""
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("--data", type=_folder, required=True, metavar="DIR", help="has the public basket files")
+    add("--only", action="append", choices=names, metavar="CASE", help="any of: %(choices)s")
+    add("--repeats", type=_positive, default=repeats, metavar="N", help="default: %(default)s")
+    return parser
 
 
 def main(cases: Sequence[Case], description: str | None) -> int:
     """Print the table. The status is 1 if a contestant failed or a target was missed."""
-    names = [case.name for case in cases]
-    parser = argparse.ArgumentParser(description=description)
-    add = parser.add_argument
-    add("--data", type=Path, required=True, metavar="DIR", help="folder of the public basket files")
-    add(
-        "--peers",
-        type=Path,
-        default=Path(".venv-peers/bin/python"),
-        metavar="PYTHON",
-        help="interpreter that has benchmarks/requirements.txt (default: %(default)s)",
-    )
-    add("--only", action="append", choices=names, metavar="CASE", help="any of: %(choices)s")
-    add("--repeats", type=int, default=3, metavar="N", help="runs of each (default: %(default)s)")
+    parser = options(description, [case.name for case in cases], repeats=3)
+    for name in _environments(cases):
+        parser.add_argument(
+            f"--{name}",
+            type=Path,
+            default=Path(f".venv-{name}/bin/python"),
+            metavar="PYTHON",
+            help=f"interpreter that has {REQUIREMENTS[name]} (default: %(default)s)",
+        )
     args = parser.parse_args()
 
-    if args.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    if not args.data.is_dir():
-        parser.error(f"--data: {args.data} is not a folder")
-    if not args.peers.is_file():
-        parser.error(f"no {args.peers}: see benchmarks/requirements.txt, or give --peers")
+    chosen = [case for case in cases if not args.only or case.name in args.only]
+    pythons = {name: getattr(args, name) for name in _environments(chosen)}
+    for name, python in pythons.items():
+        if not python.is_file():
+            parser.error(f"no {python}: see {REQUIREMENTS[name]}, or give --{name}")
     if not VEILMINE.is_file():
         parser.error(f"no {VEILMINE}: run `make setup`, then use .venv/bin/python")
+    pythons["veilmine"] = Path(sys.executable)
 
     rows: list[report.Row] = []
-    for case in cases:
-        if case.name in (args.only or names):
-            rows += report.compare(case, run_case(case, args.data, args.peers, args.repeats))
+    for case in chosen:
+        rows += report.compare(case, run_case(case, args.data, pythons, args.repeats))
     print(report.markdown(rows, args.repeats))
     return 0 if all(row.met for row in rows) else 1
+
+
+def _environments(cases: Sequence[Case]) -> list[str]:
+    peers = (who for case in cases for who in case.contestants if not who.is_veilmine)
+    return sorted({peer.environment for peer in peers})
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, at least 1")
+    return int(text)

@@ -7,13 +7,14 @@ MPyC is given an easier job than veilmine: the item catalogue is public, so noth
 finding the items privately, and its connections are not encrypted.
 """
 
-from itertools import chain, combinations, groupby
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from mpyc.runtime import mpc
 
 from benchmarks.peers import command
+from benchmarks.peers.apriori import extend
 from benchmarks.peers.mpyc_loopback import connected
 from benchmarks.peers.rules import strong_rules
 
@@ -34,19 +35,6 @@ async def reaches(local: np.ndarray, min_count: int) -> np.ndarray:
     bits = ((len(mpc.parties) - 1) * min_count).bit_length() + 1
     below = pooled(np.minimum(local, min_count), bits) < min_count
     return await mpc.output(below) == 0
-
-
-def extend(level: np.ndarray) -> np.ndarray:
-    """Join sorted itemsets that share a prefix, and keep those whose subsets are all frequent."""
-    itemsets = list(map(tuple, level.tolist()))
-    known, length = set(itemsets), level.shape[1]
-    joined = (
-        (*first, second[-1])
-        for _, group in groupby(itemsets, key=lambda itemset: itemset[:-1])
-        for first, second in combinations(group, 2)
-    )
-    kept = [itemset for itemset in joined if known.issuperset(combinations(itemset, length))]
-    return np.array(kept, dtype=np.intp).reshape(-1, length + 1)
 
 
 async def mine(baskets: list[list[str]], catalogue: list[str], min_count: int) -> command.Counts:
