@@ -23,6 +23,7 @@ from veilmine.core.options import (
     whole,
 )
 
+PUBLISHED = ("dp-relim", "pfp-growth", "truncation", "dpfm", "tf")
 DEFAULT_DELTA = Fraction(1, 10**6)
 
 _support = number("above 0 and at most 1, such as 0.005 or 0.5%", lambda x: 0 < x <= 1)
@@ -40,6 +41,7 @@ class Job:
         _support, "Share of baskets that must hold an itemset: 0.005 or 0.5%.", metavar="SHARE"
     )
     min_count: int | None = option(whole(1), "The same, as a number of baskets.", metavar="N")
+    top_k: int | None = option(whole(1, 10**7), "Or the K commonest itemsets.", metavar="K")
     max_length: int | None = option(whole(1), "Most items in an itemset.", metavar="N")
     exclude: tuple[str, ...] = option(name_list, "Items to leave out.", (), "ITEMS")
     catalogue: tuple[str, ...] | None = option(
@@ -66,6 +68,12 @@ class Job:
         "How parties decide an exact round.  [default: sealed]",
         metavar="sealed|fdm|sum",
     )
+    algorithm: str = option(
+        choice("auto", "apriori", "fpgrowth", "relim"),
+        "The exact miner, on one site.",
+        "auto",
+        "auto|apriori|fpgrowth|relim",
+    )
     epsilon: Fraction | None = option(
         _epsilon, "Release differentially private counts, with this budget.", metavar="E"
     )
@@ -75,6 +83,18 @@ class Job:
     colluders: int = option(
         whole(1), "Members who may pool their views without weakening the noise.", 1, "C"
     )
+    mechanism: str = option(
+        choice("auto", "sieve", *PUBLISHED),
+        f"The private miner: auto, sieve, {', '.join(PUBLISHED)}.",
+        "auto",
+        "NAME",
+    )
+    unit: str | None = option(
+        choice("basket", "person"),
+        "What the noise protects.  [default: person with --person, else basket]",
+        metavar="basket|person",
+    )
+    sites_per_person: int = option(whole(1, 1000), "Most parties that know one person.", 1, "K")
 
     min_confidence: Fraction = option(
         _confidence, "Least confidence of a rule.", Fraction(1, 2), "SHARE"
@@ -97,8 +117,10 @@ class Job:
     max_rules: int = option(whole(1), "Refuse a job with more rules.", 25_000_000, "N")
 
     def __post_init__(self) -> None:
-        if self.min_support is None and self.min_count is None:
-            raise InputError("Give a threshold: --min-support (such as 1%) or --min-count.")
+        if not (self.min_support or self.min_count or self.top_k):
+            raise InputError(
+                "Give a threshold: --min-support (such as 1%), --min-count or --top-k."
+            )
         for one, other in EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise InputError(
@@ -115,13 +137,38 @@ class Job:
             )
         if self.public_items == []:
             raise InputError("The catalogue is empty; list one public item name a line.")
-        if self.epsilon is None:
-            if self.delta is not None or self.colluders != 1:
-                raise InputError("--delta and --colluders shape the noise; add --epsilon too.")
-        elif self.catalogue is None and not (self.vertical and self.effective_delta):
+        if self.epsilon is not None:
+            self._check_privacy()
+            return
+        for name in ("delta", "colluders", "mechanism", "unit", "sites_per_person"):
+            if getattr(self, name) != getattr(Job, name):
+                flag = "--person or --unit" if name == "unit" else flag_of(name)
+                raise InputError(f"{flag} is for differential privacy; add --epsilon too.")
+
+    def _check_privacy(self) -> None:
+        if self.algorithm != "auto":
+            raise InputError("--algorithm names an exact miner; with --epsilon use --mechanism.")
+        if self.mechanism in ("dpfm", "tf") and not self.top_k:
+            raise InputError(f"{self.mechanism} takes --top-k, not a threshold.")
+        if self.mechanism in PUBLISHED and (self.unit == "person" or self.sites_per_person > 1):
             raise InputError(
-                "--epsilon needs --catalogue FILE, a public list of the items: "
-                "a list taken from the data would itself give people away."
+                f"{self.mechanism} protects one basket only; to protect a person, drop --mechanism."
+            )
+        if self.vertical and self.sites_per_person > 1:
+            raise InputError(
+                "A vertical job protects a join key at all parties; drop --sites-per-person."
+            )
+        if self.catalogue is not None:
+            return
+        if self.effective_delta == 0:
+            cause = self.mechanism if self.mechanism in PUBLISHED else "--delta 0"
+            raise InputError(
+                f"{cause} needs --catalogue FILE, a public list of the items. At δ = 0 no name may "
+                "come from the data, since one person's rare item would give them away."
+            )
+        if self.colluders > 1:
+            raise InputError(
+                "Finding items without a --catalogue withstands one colluder only; give one."
             )
 
     @property
@@ -131,10 +178,12 @@ class Job:
     @property
     def unit_name(self) -> str:
         """What differential privacy protects."""
-        return "join key" if self.vertical else "basket"
+        return "join key" if self.vertical else self.unit or "basket"
 
     @property
     def effective_delta(self) -> Fraction:
+        if self.mechanism in PUBLISHED:
+            return Fraction(0)
         return DEFAULT_DELTA if self.delta is None else self.delta
 
     def without_excluded(self, names: Iterable[str]) -> list[str]:
@@ -149,8 +198,7 @@ class Job:
         """The least count of a frequent itemset, in exact arithmetic."""
         if self.min_support is not None:
             return max(1, math.ceil(self.min_support * transactions))
-        assert self.min_count is not None
-        return self.min_count
+        return self.min_count or 1
 
     def check_parties(self, parties: int) -> None:
         """What a job must settle before it runs across organisations."""
@@ -158,6 +206,12 @@ class Job:
             raise InputError(
                 "Choose what to release: --exact for true counts, "
                 "or --epsilon E for differentially private ones."
+            )
+        if self.mechanism in PUBLISHED or self.algorithm not in ("auto", "apriori"):
+            name = self.algorithm if self.mechanism not in PUBLISHED else self.mechanism
+            raise InputError(
+                f"{name} runs on one site only, with `mine`: it would need all the rows in one "
+                "place. Across parties, leave --mechanism and --algorithm at their defaults."
             )
         if parties < 2:
             raise InputError("A joint job needs at least 2 parties; use `mine` for one site.")
@@ -184,6 +238,8 @@ class Job:
 
 EXCLUSIVE = [
     ("min_support", "min_count"),
+    ("min_support", "top_k"),
+    ("min_count", "top_k"),
     ("exact", "epsilon"),
     ("protocol", "epsilon"),
     ("closed", "maximal"),

@@ -6,13 +6,14 @@ import difflib
 import math
 import numbers
 import re
-import unicodedata
+import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
 from veilmine.core.errors import InputError
+from veilmine.core.names import spelling, tidy_name
 
 T = TypeVar("T")
 Converter = Callable[[Any], Any]
@@ -49,14 +50,16 @@ def parse(kind: type[T], given: Mapping[str, Any]) -> T:
             try:
                 values[field.name] = field.metadata["convert"](value)
             except ValueError as error:
-                raise InputError(f"{flag_of(field.name)} {error}; got {value!r}.") from None
+                raise InputError(
+                    f"{flag_of(field.name)} {error}; got {reprlib.repr(value)}."
+                ) from None
     return kind(**values)
 
 
 def switch(value: Any) -> bool:
-    if not isinstance(value, bool):
+    if type(value).__name__ != "bool":  # numpy's has this name too
         raise ValueError("must be true or false")
-    return value
+    return bool(value)
 
 
 def text(value: Any) -> str:
@@ -117,12 +120,14 @@ def name_list(value: Any) -> tuple[str, ...]:
         value = [
             name for line in csv.reader(value.splitlines(), skipinitialspace=True) for name in line
         ]
-    elif isinstance(value, numbers.Integral):
+    elif isinstance(value, numbers.Real):
         value = [value]
     if not isinstance(value, Iterable) or isinstance(value, bytes):
         raise ValueError("must be a list of names")
-    names = (unicodedata.normalize("NFC", str(name).strip()) for name in value)
-    return tuple(dict.fromkeys(filter(None, names)))
+    names = list(map(spelling, value))
+    if None in names or re.search("[\ud800-\udfff]", "".join(filter(None, names))):
+        raise ValueError("must hold only valid text and whole numbers")
+    return tuple(dict.fromkeys(filter(None, map(tidy_name, filter(None, names)))))
 
 
 MEMBER_NAMES = "up to 60 ASCII letters, digits, spaces, dots, dashes and underscores"

@@ -1,15 +1,18 @@
 """One job from start to release. Parties, the coordinator and a lone site all run this."""
 
 from collections.abc import Coroutine
+from importlib import import_module
 from typing import Any, TypeVar
 
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
-from veilmine.core.job import Job
+from veilmine.core.job import PUBLISHED, Job
 from veilmine.core.log import log
 from veilmine.core.meter import Meter
 from veilmine.core.privacy import sieve
 from veilmine.core.privacy import vertical as private_vertical
+from veilmine.core.privacy.accountant import Accountant
+from veilmine.core.privacy.noise import Noise
 from veilmine.core.protocols import horizontal, vertical
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
@@ -26,6 +29,17 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
             table = await pool.join(dataset, job)
         joint = vertical.mine_exactly if job.epsilon is None else private_vertical.mine_privately
         return await joint(pool, table, baskets, job, meter)
+    # These load only when named, which keeps the usual job's start short.
+    if job.mechanism in PUBLISHED:
+        module = import_module(f"veilmine.core.privacy.published.{job.mechanism.replace('-', '_')}")
+        noise = Noise(pool, Accountant.of(job))
+        release: Release = await module.mine(
+            baskets.over(job.public_items or ()), job, noise, meter
+        )
+        return release
+    if job.algorithm in ("fpgrowth", "relim"):
+        release = import_module("veilmine.core.mining.depth_first").mine(baskets, job, meter)
+        return release
     miner = horizontal.mine_exactly if job.epsilon is None else sieve.mine_privately
     return await miner(pool, baskets, job, meter)
 

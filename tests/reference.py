@@ -44,11 +44,9 @@ def released(release):
     names = release.itemsets.names
     if release.itemsets.owners is not None:
         names = list(zip(release.itemsets.owners, names, strict=True))
-    return {
-        frozenset(names[item] for item in items): int(count)
-        for level in release.itemsets.levels
-        for items, count in zip(level.items, level.counts, strict=True)
-    }
+    rows = (items for level in release.itemsets.levels for items in level.items)
+    found = zip(rows, release.itemsets.counts, release.itemsets.is_reported, strict=True)
+    return {frozenset(names[it] for it in items): int(n) for items, n, shown in found if shown}
 
 
 def joined(parts, how="inner"):

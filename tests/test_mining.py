@@ -11,7 +11,10 @@ from reference import itemsets_of, random_baskets, rules_of
 import veilmine
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
+from veilmine.core.job import Job
 from veilmine.core.mining import candidates, counting, rules
+from veilmine.core.mining.assembly import from_mapping
+from veilmine.core.release import Release
 
 SLIDES = [list(basket) for basket in ["ABD", "ACD", "ADE", "BEF", "BCDEF"]]
 
@@ -202,3 +205,27 @@ def test_mining_inside_a_running_event_loop():
         return veilmine.mine(SLIDES, min_count=3)
 
     assert len(asyncio.run(cell()).itemsets) == 5
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_family_with_gaps_gives_only_the_rules_that_it_supports(seed):
+    rng, baskets, least, every = sample(seed)
+    kept = {itemset: count for itemset, count in every.items() if rng.random() < 0.8}
+    spelled = {
+        tuple(rng.sample(["hgfedcba".index(it) for it in key], len(key))): n
+        for key, n in kept.items()
+    }
+    itemsets, job = from_mapping("hgfedcba", spelled), Job(min_count=least)
+    release = Release(len(baskets), least, itemsets)
+    result = veilmine.Result(
+        job, release, rules.derive_rules(itemsets, len(baskets), job), 1, [], None
+    )
+    assert itemsets_of(result) == kept
+    strong = reference.rules(every, 0.5).items()
+    assert rules_of(result) == {(x, y): n for (x, y), n in strong if {x, y, x | y} <= set(kept)}
+
+
+def test_options_spell_names_as_the_data_does():
+    baskets = [[1.0, 2, "\ufeffa ", "e\u0301"]] * 2
+    result = veilmine.mine(baskets, min_count=2, exclude=[np.float64(1), "\ufeffa", "é"])
+    assert itemsets_of(result) == {frozenset("2"): 2}

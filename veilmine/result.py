@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
@@ -89,10 +89,10 @@ class Result:
     def owners(self) -> dict[str, str] | None:
         """The party that holds each frequent item, in a vertical job."""
         found = self.release.itemsets
-        return (
-            None
-            if found.owners is None
-            else dict(sorted(zip(found.names, found.owners, strict=True)))
+        if found.owners is None:
+            return None
+        return dict(
+            sorted(compress(zip(found.names, found.owners, strict=True), found.is_reported))
         )
 
     @property

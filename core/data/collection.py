@@ -1,8 +1,6 @@
 """Baskets given as Python collections, and keys given as those of a mapping."""
 
 import datetime
-import math
-import numbers
 from collections.abc import Collection, Iterable, Mapping
 from itertools import chain
 from typing import Any
@@ -14,6 +12,7 @@ from veilmine.core.arrays import offsets_of
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.vocabulary import numbered, tidy
 from veilmine.core.errors import InputError
+from veilmine.core.names import spelling
 
 
 def read_collection(source: Any, missing: Collection[str]) -> Baskets:
@@ -37,7 +36,7 @@ def read_collection(source: Any, missing: Collection[str]) -> Baskets:
     entries = list(chain.from_iterable(baskets))
 
     if not set(map(type, entries)) <= {str, int}:
-        spelt = list(map(_spelling, entries))
+        spelt = list(map(spelling, entries))
         if None in spelt:
             at = spelt.index(None)
             row = np.searchsorted(offsets_of(lengths), at, "right") - 1
@@ -80,7 +79,7 @@ def key_parts(keys: Iterable[Any], names: tuple[str, ...]) -> dict[str, pl.Serie
 
 
 def _key_spelling(part: Any) -> str:
-    spelt = str(part) if type(part) in (str, int) else _spelling(part)
+    spelt = str(part) if type(part) in (str, int) else spelling(part)
     if spelt is None and isinstance(part, datetime.date):
         return part.isoformat()
     if spelt is None or "\0" in spelt:
@@ -94,19 +93,3 @@ def _key_spelling(part: Any) -> str:
 
 def _is_collection(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | bytearray | Mapping)
-
-
-def _spelling(item: Any) -> str | None:
-    """The item as text, which is blank if it stands for nothing; None if it is no item."""
-    if isinstance(item, str):
-        return str.__str__(item)
-    if item is None or type(item).__name__ in ("NAType", "NaTType"):  # pandas may not be installed
-        return ""
-    if isinstance(item, bool) or not isinstance(item, numbers.Real):
-        return None
-    if isinstance(item, numbers.Integral):
-        return str(int(item))
-    if math.isnan(item):
-        return ""
-    # Padding rows with NaN turns whole numbers into floats.
-    return str(math.floor(item)) if float(item).is_integer() else None

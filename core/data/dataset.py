@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from veilmine.core.arrays import Ints
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
 from veilmine.core.log import log
@@ -17,6 +18,7 @@ class Dataset:
     keys: Sequence[bytes] | None = None  # one for each basket, canonical and all distinct
     key_rules: Mapping[str, str] = field(default_factory=dict)  # what parties must agree on
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows, by the reason
+    persons: Ints | None = None  # whose each basket is, numbered from 0
 
     def __repr__(self) -> str:
         return "Dataset(...)"

@@ -7,16 +7,11 @@ import polars as pl
 
 from veilmine.core.arrays import Ints
 from veilmine.core.data.records import unquoted
-
-# Unicode's white space, and the invisible marks that joining files and pasting leave behind.
-_PADDING = (
-    " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff"
-    + "".join(map(chr, range(0x2000, 0x200C)))
-)
+from veilmine.core.names import PADDING
 
 
 def tidy(values: pl.Series) -> pl.Series:
-    return values.str.strip_chars(_PADDING).str.normalize("NFC")
+    return values.str.strip_chars(PADDING).str.normalize("NFC")
 
 
 def numbered(spellings: pl.Series, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:

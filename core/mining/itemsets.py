@@ -1,7 +1,7 @@
 """A downward-closed family of itemsets, held level by level as a prefix tree."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,7 @@ class Itemsets:
     names: Sequence[str]
     levels: Sequence[Level]  # none is empty; the first has a row for each name
     owners: Sequence[str] | None = None  # of each name, in a vertical job
+    reported: Bools | None = None  # by id, if some are there only to complete the tree
 
     def __len__(self) -> int:
         return int(self.starts[-1])
@@ -76,6 +77,19 @@ class Itemsets:
     def errors(self) -> Floats:
         known = (np.zeros(len(it)) if it.errors is None else it.errors for it in self.levels)
         return np.concatenate([np.zeros(0), *known])
+
+    @property
+    def is_reported(self) -> Bools:
+        return np.ones(len(self), bool) if self.reported is None else self.reported
+
+    def with_counts(self, counts: Ints, errors: Floats | None = None) -> "Itemsets":
+        errors = self.errors if errors is None else errors
+        spans = map(slice, self.starts, self.starts[1:])
+        levels = [
+            replace(it, counts=counts[span], errors=errors[span])
+            for it, span in zip(self.levels, spans, strict=True)
+        ]
+        return replace(self, levels=levels)
 
     @cached_property
     def by_name(self) -> list[Ints]:

@@ -50,9 +50,11 @@ def derive_rules(itemsets: Itemsets, transactions: int, job: Job) -> Rules:
 
 
 def _wanted(itemsets: Itemsets, transactions: int, job: Job) -> Iterator[Rules]:
-    everything = np.ones(len(itemsets), bool)
-    left = itemsets.holding_any(job.antecedent) if job.antecedent else everything
-    right = itemsets.holding_any(job.consequent) if job.consequent else everything
+    left, right = (
+        itemsets.is_reported & (itemsets.holding_any(names) if names else True)
+        for names in (job.antecedent, job.consequent)
+    )
+    filtered = not (left & right).all()
     sources = shown(itemsets, job) & left & right
     if job.cross_party:
         sources &= itemsets.spanning_owners()
@@ -61,7 +63,7 @@ def _wanted(itemsets: Itemsets, transactions: int, job: Job) -> Iterator[Rules]:
         rows = np.flatnonzero(sources[itemsets.starts[length - 1] : itemsets.starts[length]])
         for block in blocks(len(rows), max(1, _SPLITS >> length)):
             for rules in _confident(itemsets, length, rows[block], needed, job.max_consequent):
-                if job.antecedent or job.consequent:
+                if filtered:
                     rules = rules[left[rules.antecedents] & right[rules.consequents]]
                 if job.min_lift:
                     rules = rules[_lifted(rules, itemsets.counts, transactions, job.min_lift)]

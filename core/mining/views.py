@@ -9,12 +9,15 @@ from veilmine.core.mining.itemsets import Itemsets, Level
 
 def shown(itemsets: Itemsets, job: Job) -> Bools:
     """Which itemsets the job's view keeps."""
-    keep = np.ones(len(itemsets), bool)
+    keep = itemsets.is_reported.copy()
     if job.closed or job.maximal:
-        for start, level in zip(itemsets.starts, itemsets.levels[1:], strict=False):
-            subsets = start + level.subsets
+        for start, above, level in zip(
+            itemsets.starts, itemsets.starts[1:], itemsets.levels[1:], strict=False
+        ):
+            real = itemsets.is_reported[above : above + len(level)]
+            subsets = start + level.subsets[real]
             if job.closed:
-                subsets = subsets[itemsets.counts[subsets] == level.counts[:, None]]
+                subsets = subsets[itemsets.counts[subsets] == level.counts[real, None]]
             keep[subsets] = False
     return keep
 

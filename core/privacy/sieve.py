@@ -34,7 +34,7 @@ async def mine_privately(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -
     transactions = max(1, round(rows[0]))
     sieve = _Sieve(noise, baskets, job, job.threshold(transactions))
     itemsets = await search(sieve, job, meter)
-    return private_release(transactions, sieve.least, itemsets, sieve.swamped_length)
+    return private_release(job, transactions, itemsets, sieve.swamped_length)
 
 
 class _Sieve:

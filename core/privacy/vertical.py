@@ -52,7 +52,7 @@ async def mine_privately(
     transactions = round(rows) if rows > max(0.5, 2 * noise.error(1, _ROWS_SHARE)) else 0
     oracle = _Capped(pool, table, noise, baskets, job, job.threshold(transactions))
     itemsets = untagged(await search(oracle, job, meter), pool.roster)
-    return private_release(transactions, oracle.least, itemsets, oracle.swamped_length)
+    return private_release(job, transactions, itemsets, oracle.swamped_length)
 
 
 class _Capped:

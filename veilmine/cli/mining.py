@@ -40,7 +40,7 @@ def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
 
 @click.command()
 @_data
-@flags(Job)
+@flags(Job, without=("algorithm",))
 @flags(Splitting)
 @flags(Reading)
 @flags(Output)
