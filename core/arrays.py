@@ -54,6 +54,15 @@ def distinct_rows(matrix: Ints) -> tuple[Ints, Ints]:
     return matrix[example], which
 
 
+def superset_sums(bins: Floats) -> Floats:
+    """Along the last axis, of length 2^n: for each bit pattern, the sum of the bins that hold it."""
+    sums = bins.copy()
+    for bit in range(bins.shape[-1].bit_length() - 1):
+        halves = sums.reshape(-1, 2, 1 << bit)
+        halves[:, 0] += halves[:, 1]
+    return sums
+
+
 def blocks(length: int, size: int) -> Iterator[slice]:
     for start in range(0, length, size):
         yield slice(start, min(start + size, length))

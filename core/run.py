@@ -38,8 +38,9 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
         )
         return release
     if job.algorithm in ("fpgrowth", "relim"):
-        release = import_module("veilmine.core.mining.depth_first").mine(baskets, job, meter)
-        return release
+        from veilmine.core.mining import depth_first
+
+        return depth_first.mine(baskets, job, meter)
     miner = horizontal.mine_exactly if job.epsilon is None else sieve.mine_privately
     return await miner(pool, baskets, job, meter)
 

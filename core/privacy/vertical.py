@@ -10,7 +10,6 @@ counts, and at the coordinator the overlaps, are exact: see `protocols.join`.
 """
 
 import math
-import secrets
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import compress
@@ -18,7 +17,6 @@ from itertools import compress
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, keep_entries
-from veilmine.core.crypto.keys import KEY_BYTES, Stream
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
@@ -30,6 +28,7 @@ from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.noise import UNIT, UNIT_BITS, Noise
 from veilmine.core.privacy.screening import screen
+from veilmine.core.privacy.truncation import truncated
 from veilmine.core.protocols.owned import Owned, untagged
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.protocols.table import Table
@@ -151,12 +150,3 @@ class _Capped:
                 (math.hypot(self._noise.error(most, share), self.least * lost), caps, most, lost)
             )
         return min(choices)[1:]
-
-
-def truncated(baskets: Baskets, cap: int) -> Baskets:
-    """At most `cap` items of each basket, chosen uniformly."""
-    rows = baskets.entry_rows()
-    chance = Stream(secrets.token_bytes(KEY_BYTES)).draw(len(rows), np.uint32)
-    keep = np.empty(len(rows), bool)
-    keep[np.argsort(rows << 32 | chance)] = np.arange(len(rows)) - baskets.offsets[rows] < cap
-    return Baskets(baskets.names, *keep_entries(baskets.offsets, baskets.items, keep))

@@ -12,6 +12,7 @@ Without a catalogue, items are found by `discovery` under all three.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.mining.counting import count
-from veilmine.core.mining.search import Frequent, search
+from veilmine.core.mining.exact import Bar, search_exactly
+from veilmine.core.mining.search import Frequent
 from veilmine.core.protocols.pool import Pool
 from veilmine.core.release import Release
 
@@ -30,20 +32,17 @@ async def mine_exactly(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> 
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
         transactions = int((await pool.total(np.array([len(baskets)])))[0])
-    least = job.threshold(transactions)
-    oracle = _Rounds(pool, baskets, job, transactions, min(least, transactions + 1))
-    return Release(transactions, least, await search(oracle, job, meter))
+    rounds = partial(_Rounds, pool, baskets, job, transactions)
+    return await search_exactly(rounds, transactions, job, meter, alone=pool.parties == 1)
 
 
 class _Rounds:
-    def __init__(
-        self, pool: Pool, baskets: Baskets, job: Job, transactions: int, least: int
-    ) -> None:
+    def __init__(self, pool: Pool, baskets: Baskets, job: Job, transactions: int, bar: Bar) -> None:
         self._pool = pool
         self._baskets = baskets
-        self._catalogue = job.catalogue
+        self._catalogue = job.public_items
         self._transactions = transactions
-        self._least = least
+        self._bar = bar
         self._most = transactions  # no candidate's count passes this; the rings go by it
         protocols = {"sealed": self._sealed, "fdm": self._fdm, "sum": self._sum}
         self._decide = protocols[job.protocol or "sealed"]
@@ -54,25 +53,29 @@ class _Rounds:
             return self._catalogue, await self.frequent(Singles(len(self._catalogue)))
         baskets = self._baskets
         found = await self._pool.discover(
-            baskets.names, baskets.item_counts(), self._least, self._most
+            baskets.names, baskets.item_counts(), self._bar.least, self._most
         )
-        return list(found), Frequent(np.arange(len(found)), np.fromiter(found.values(), np.int64))
+        counts = np.fromiter(found.values(), np.int64)
+        return list(found), self._admit(Frequent(np.arange(len(found)), counts))
 
     def number_items(self, names: Sequence[str]) -> None:
         self._baskets = self._baskets.over(names)
 
     async def frequent(self, candidates: Candidates) -> Frequent:
-        found = await self._decide(count(self._baskets, candidates))
+        return self._admit(await self._decide(count(self._baskets, candidates)))
+
+    def _admit(self, found: Frequent) -> Frequent:
+        found = self._bar.admit(found)
         self._most = int(found.counts.max(initial=0))
         return found
 
     async def _sealed(self, counts: Ints) -> Frequent:
-        numbers = np.flatnonzero(await self._pool.reaches(counts, self._least, self._most))
+        numbers = np.flatnonzero(await self._pool.reaches(counts, self._bar.least, self._most))
         return Frequent(numbers, await self._total(counts[numbers]))
 
     async def _fdm(self, counts: Ints) -> Frequent:
         # What is frequent in the pool has at least the same share of some party's rows.
-        local = max(1, -(-self._least * len(self._baskets) // max(1, self._transactions)))
+        local = max(1, -(-self._bar.least * len(self._baskets) // max(1, self._transactions)))
         nominated = np.flatnonzero(
             await self._pool.reaches((counts >= local).view(np.int8), 1, self._pool.parties)
         )
@@ -81,7 +84,7 @@ class _Rounds:
 
     async def _sum(self, counts: Ints) -> Frequent:
         totals = await self._total(counts)
-        numbers = np.flatnonzero(totals >= self._least)
+        numbers = np.flatnonzero(totals >= self._bar.least)
         return Frequent(numbers, totals[numbers])
 
     async def _total(self, counts: Ints) -> Ints:

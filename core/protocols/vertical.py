@@ -8,6 +8,8 @@ found frequent in the join. `join` and `products` say what else each role sees.
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -18,7 +20,8 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.mining.counting import count
-from veilmine.core.mining.search import Frequent, search
+from veilmine.core.mining.exact import Bar, search_exactly
+from veilmine.core.mining.search import Frequent
 from veilmine.core.protocols.owned import NOBODYS, Owned, untagged
 from veilmine.core.protocols.pool import JointPool
 from veilmine.core.protocols.table import Table
@@ -37,27 +40,27 @@ async def mine_exactly(
         transactions = int((await pool.total(np.array([table.rows])))[0])
     if transactions == table.slots:  # both are public, so everyone knows that every row matched
         table.masked = False
-    least = job.threshold(transactions)
-    itemsets = await search(_Rounds(pool, table, baskets, transactions, least), job, meter)
-    return Release(transactions, least, untagged(itemsets, pool.roster))
+    rounds = partial(_Rounds, pool, table, baskets, transactions)
+    release = await search_exactly(rounds, transactions, job, meter)
+    return replace(release, itemsets=untagged(release.itemsets, pool.roster))
 
 
 class _Rounds:
     def __init__(
-        self, pool: JointPool, table: Table, baskets: Baskets, transactions: int, least: int
+        self, pool: JointPool, table: Table, baskets: Baskets, transactions: int, bar: Bar
     ) -> None:
         self._pool = pool
         self._table = table
         self._baskets = baskets
-        self._least = least
+        self._bar = bar
         self._owners: Ints = np.zeros(0, np.int64)
         self._last_counts: Ints = np.array([transactions])  # of the level below
         self._item_counts: dict[str, int] = {}
 
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
-        if self._least > self._last_counts[0]:
+        if self._bar.least > self._last_counts[0]:
             return [], Frequent.none()
-        own = list(compress(self._baskets.names, self._baskets.item_counts() >= self._least))
+        own = list(compress(self._baskets.names, self._baskets.item_counts() >= self._bar.least))
         if self._pool.index is not None:
             own += [NOBODYS] * (max(_LEAST_PLACES, 1 << (len(own) - 1).bit_length()) - len(own))
             secrets.SystemRandom().shuffle(own)
@@ -80,16 +83,17 @@ class _Rounds:
         alone = count(self._baskets, candidates)
         # No count passes a subset's, which is public. Few need a wide ring, and traffic goes by it.
         bounds = self._last_counts[listed.subsets].min(axis=1)
-        narrow = bounds < self._least + (1 << _HALF_WORD - 1)
+        narrow = bounds < self._bar.least + (1 << _HALF_WORD - 1)
         counts = np.zeros(len(candidates), np.int64)
         for group in filter(len, map(np.flatnonzero, (narrow, ~narrow))):
             most = int(bounds[group].max())
-            bits = ring_bits(most, self._least)
+            bits = ring_bits(most, self._bar.least)
             shares = await self._table.shares(
                 self._baskets, self._owners, listed.pick(group), alone[group], bits
             )
-            frequent = await self._pool.reaches(shares, self._least, most)
+            frequent = await self._pool.reaches(shares, self._bar.least, most)
             counts[group[frequent]] = await self._pool.total(shares[frequent], bits)
         numbers = np.flatnonzero(counts)
-        self._last_counts = counts[numbers]
-        return Frequent(numbers, counts[numbers])
+        found = self._bar.admit(Frequent(numbers, counts[numbers]))
+        self._last_counts = found.counts
+        return found
