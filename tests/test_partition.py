@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from veilmine.cli.data import split
 from veilmine.core.data.baskets import concatenate
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.partition import cut, cut_vertically
 from veilmine.core.data.reader import read
@@ -22,6 +23,10 @@ AWKWARD = [
 
 def build(rows):
     return read(rows, Reading()).baskets
+
+
+def dealt(baskets, *how, **options):
+    return (part.baskets for part in cut(Dataset(baskets, ""), *how, **options))
 
 
 def rows_of(baskets):
@@ -40,7 +45,7 @@ def test_every_row_is_in_one_part(seed):
     rng = random.Random(seed)
     size, parties = rng.choice([0, 1, 3, 50, 3000]), rng.randint(1, 7)
     rows = [frozenset(rng.sample(AWKWARD, rng.randint(0, 3))) for _ in range(size)]
-    parts = list(cut(build(rows), parties, rng.choice([0, 0.5, 4]), seed))
+    parts = list(dealt(build(rows), parties, rng.choice([0, 0.5, 4]), seed))
     assert len(parts) == parties
     assert Counter(row for part in parts for row in rows_of(part)) == Counter(rows)
     assert rows_of(concatenate(parts)) == [row for part in parts for row in rows_of(part)]
@@ -50,9 +55,9 @@ def test_every_row_is_in_one_part(seed):
 
 def test_sizes_and_seeds():
     baskets = build([[row] for row in range(110)])
-    assert list(map(len, cut(baskets, 3))) == [37, 37, 36]
-    assert list(map(len, cut(baskets, 3, skew=1))) == [60, 30, 20]
-    first, again, other = (rows_of(next(cut(baskets, 2, seed=seed))) for seed in (1, 1, 2))
+    assert list(map(len, dealt(baskets, 3))) == [37, 37, 36]
+    assert list(map(len, dealt(baskets, 3, skew=1))) == [60, 30, 20]
+    first, again, other = (rows_of(next(dealt(baskets, 2, seed=seed))) for seed in (1, 1, 2))
     assert first == again != other
 
 

@@ -5,7 +5,6 @@ numpy and Polars load inside the functions, so that a simulation's members start
 
 import os
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -40,19 +39,15 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
         raise InputError(
             "--layout, --protocol and --colluders are for several parties; use `simulate`."
         )
-    from veilmine.core.data.baskets import concatenate
-    from veilmine.core.data.dataset import Dataset
-    from veilmine.core.data.reader import read
+    from veilmine.core.data.reader import read_together
     from veilmine.core.protocols.pool import Pool
     from veilmine.core.run import at_once, run
 
     meter, labels = Meter(progress), _labels(asked, [])
     with meter.phase("read"):
-        datasets = [read(site.data, site.reading) for site in asked.sites]
-        readings = [dataset.description for dataset in datasets]
-        dropped = sum((Counter(dataset.dropped) for dataset in datasets), Counter[str]())
-        together = Dataset(concatenate([it.baskets for it in datasets]), "", dropped=dropped)
-        del datasets
+        sites = asked.sites
+        together = read_together([it.data for it in sites], [it.reading for it in sites])
+        readings = [together.description]
     release = at_once(run(Pool(), together, asked.job, meter))
     return _conclude(asked, release, 1, readings, labels, meter, started)
 
@@ -112,7 +107,6 @@ def _is_own_file(data: Any) -> bool:
 def _sources(
     asked: Request, own_files: list[bool], readings: dict[int, str]
 ) -> "Iterable[Dataset | OwnFile]":
-    from veilmine.core.data.dataset import Dataset
     from veilmine.core.data.partition import cut, cut_vertically
 
     several, vertical, how = len(asked.sites) > 1, asked.job.vertical, asked.splitting
@@ -129,11 +123,11 @@ def _sources(
             continue
         dataset.log_dropped()
         if vertical:
+            site.reading.check_join()
             overlap = 1 if how.overlap is None else how.overlap
             yield from cut_vertically(dataset.baskets, how.parties, overlap, how.seed)
         else:
-            parts = cut(dataset.baskets, how.parties, how.skew, how.seed)
-            yield from (Dataset(part, dataset.description) for part in parts)
+            yield from cut(dataset, how.parties, how.skew, how.seed)
 
 
 def _labels(asked: Request, parties: Sequence[str]) -> "Labels":

@@ -1,12 +1,13 @@
-"""Rows merged into a basket for each canonical key."""
+"""Rows merged into a basket for each canonical key and person."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from veilmine.core.arrays import Ints, offsets_of, ranges, run_starts
-from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.baskets import Baskets, concatenate
 from veilmine.core.data.dataset import Dataset, key_rules
 from veilmine.core.data.dates import with_iso_dates
 from veilmine.core.data.options import Reading
@@ -15,25 +16,90 @@ from veilmine.core.errors import InputError
 BETWEEN_PARTS = "\0"  # no source may hold it, so ("1", "23") is never ("12", "3")
 
 
-def merge_by_key(
-    rows: Baskets, parts: Mapping[str, pl.Series], reading: Reading, keyed: bool, description: str
-) -> Dataset:
-    """Baskets in the order that their keys first appear. `parts` are the key's columns, tidied."""
-    keys, order, sizes = _groups(_canonical(parts, reading, keyed))
-    if len(rows.items) and not len(keys):
-        raise InputError("There is a blank key in every row. Correct --key.")
-    blank = len(rows) - len(order)
-    if len(keys) < len(rows):
-        rows = rows.take(order)
-        lengths = np.diff(rows.offsets[offsets_of(sizes)])
-        rows = Baskets.from_runs(rows.names, lengths, rows.items)
+@dataclass(frozen=True, repr=False, eq=False)
+class Rows:
+    """A source's rows before any are merged. Keys and persons are canonical, or null if blank."""
+
+    baskets: Baskets
+    description: str
+    keys: pl.Series | None = None
+    persons: pl.Series | None = None
+    key_rules: Mapping[str, str] = field(default_factory=dict)
+
+
+def identified(
+    rows: Baskets,
+    description: str,
+    parts: Mapping[str, pl.Series],
+    person: pl.Series | None,
+    reading: Reading,
+    keyed: bool,
+) -> Rows:
+    """`parts` are the key's columns, if there is a key. They and `person` are tidied."""
+    keys = _canonical(parts, reading, keyed) if parts else None
+    persons = None if person is None else _formatted(person.set(person == "", None), reading)
+    for name, column in (("key", keys), ("person", persons)):
+        if len(rows.items) and column is not None and column.null_count() == len(column):
+            raise InputError(f"There is a blank {name} in every row. Correct --{name}.")
+    if keyed and persons is not None:
+        persons = keys  # the same column, but a date in it has been rewritten
+    return Rows(rows, description, keys, persons, key_rules(len(parts), reading) if parts else {})
+
+
+def end_to_end(sources: Sequence[Rows]) -> Rows:
+    """Several sources' rows. A row without a key stays a basket of its own."""
+    persons = [rows.persons for rows in sources if rows.persons is not None]
+    if 0 < len(persons) < len(sources):
+        raise InputError("Only some of the data has a --person column; name one in all of it.")
+    keys = None
+    if any(rows.keys is not None for rows in sources):
+        keys = pl.concat(
+            _unique_keys(at, len(rows.baskets)) if rows.keys is None else rows.keys
+            for at, rows in enumerate(sources)
+        )
+    baskets = concatenate([rows.baskets for rows in sources])
+    description = "; ".join(dict.fromkeys(rows.description for rows in sources))
+    return Rows(baskets, description, keys, pl.concat(persons) if persons else None)
+
+
+def merged(rows: Rows, keyed: bool) -> Dataset:
+    """Baskets in the order that their keys first appear, and persons numbered likewise."""
+    baskets, keys, persons = rows.baskets, rows.keys, rows.persons
+    dropped = {"blank key": 0 if keys is None else keys.null_count()}
+    firsts = np.arange(len(baskets))
+    if keys is not None:
+        owned = keys if persons is None or keyed else keys + BETWEEN_PARTS + persons
+        dropped["blank person"] = owned.null_count() - keys.null_count()
+        keys, order, sizes = _groups(owned)
+        firsts = order[offsets_of(sizes)[:-1]]
+        if len(keys) < len(baskets):
+            baskets = baskets.take(order)
+            lengths = np.diff(baskets.offsets[offsets_of(sizes)])
+            baskets = Baskets.from_runs(baskets.names, lengths, baskets.items)
+    elif persons is not None and persons.has_nulls():
+        dropped["blank person"] = persons.null_count()
+        firsts = np.flatnonzero(persons.is_not_null().to_numpy())
+        baskets = baskets.take(firsts)
     return Dataset(
-        rows.compact(),
-        description,
-        keys.cast(pl.Binary).to_list() if keyed else None,
-        key_rules(len(parts), reading),
-        {"blank key": blank} if blank else {},
+        baskets.compact(),
+        rows.description,
+        keys.cast(pl.Binary).to_list() if keyed and keys is not None else None,
+        rows.key_rules,
+        {reason: count for reason, count in dropped.items() if count},
+        None if persons is None else _numbers(persons.gather(firsts)),
     )
+
+
+def _unique_keys(source: int, rows: int) -> pl.Series:
+    """No real key starts with a blank part."""
+    return f"{BETWEEN_PARTS}{source} " + pl.int_range(rows, eager=True).cast(pl.String)
+
+
+def _numbers(persons: pl.Series) -> Ints:
+    _, order, sizes = _groups(persons)
+    numbers = np.empty(len(persons), np.int64)
+    numbers[order] = np.arange(len(sizes)).repeat(sizes)
+    return numbers
 
 
 def _canonical(parts: Mapping[str, pl.Series], reading: Reading, keyed: bool) -> pl.Series:

@@ -1,6 +1,7 @@
 """How data is read, cut and generated. These settings never leave the party."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -61,6 +62,9 @@ class Reading:
     )
     key: tuple[str, ...] = option(name_list, "Columns that identify a basket.", (), "COLS")
     item: str | None = option(text, "Column that holds the item.", metavar="COL")
+    person: str | None = option(
+        text, "Column that says whose basket it is; privacy then protects a person.", metavar="COL"
+    )
     columns: tuple[str, ...] = option(name_list, "Take items from these columns only.", (), "COLS")
     private: tuple[str, ...] = option(name_list, "Never take items from these columns.", (), "COLS")
     key_format: tuple[str, ...] = option(
@@ -97,6 +101,8 @@ class Reading:
             raise InputError("--header and --no-header contradict each other; give one.")
         if self.shape == "baskets" and (self.key or self.item):
             raise InputError("--key and --item describe a long table; drop them or --shape.")
+        if self.shape == "baskets" and self.person:
+            raise InputError("--person names a column of a table; drop it or --shape baskets.")
         if self.shape in ("table", "matrix") and self.item:
             raise InputError(f"--item is for a long table; drop it or --shape {self.shape}.")
         if unknown := [name for name in self.key_format if name not in KEY_FORMATS]:
@@ -115,14 +121,24 @@ class Reading:
     @property
     def named_columns(self) -> dict[str, str]:
         """Each column that an option names, with that option."""
-        item = (self.item,) if self.item else ()
         named = {
             "--key": self.key,
-            "--item": item,
+            "--item": (self.item,) if self.item else (),
+            "--person": (self.person,) if self.person else (),
             "--columns": self.columns,
             "--private": self.private,
         }
         return {name: flag for flag, names in named.items() for name in names}
+
+    def check_join(self, key: Collection[str] = ()) -> None:
+        """A join protects its key, so a person must be that. `key` names a mapping's parts."""
+        if self.person and [name.casefold() for name in key or self.key] != [
+            self.person.casefold()
+        ]:
+            raise InputError(
+                "A vertical job protects the join key, and no other person column. Drop --person,"
+                f" or join on it alone with --key {self.person}."
+            )
 
 
 @dataclass(frozen=True)

@@ -15,21 +15,41 @@ _RUNS = 2048  # rows are dealt in runs, which copy far faster than single rows
 
 
 def cut(
-    baskets: Baskets, parties: int, skew: float | Fraction = 0, seed: int = 0
-) -> Iterator[Baskets]:
-    """Deal the rows at random, keeping their order. Part i's share goes as 1 / i**skew."""
-    rows = len(baskets)
-    bounds = np.linspace(0, rows, min(rows, _RUNS) + 1).round().astype(np.int64)
+    dataset: Dataset, parties: int, skew: float | Fraction = 0, seed: int = 0
+) -> Iterator[Dataset]:
+    """Deal the rows at random, keeping their order. Part i's share goes as 1 / i**skew.
+
+    Where persons are named it is they who are dealt, each with all of their baskets.
+    """
+    baskets, persons = dataset.baskets, dataset.persons
+    if persons is None:
+        runs = _runs(_owners(len(baskets), parties, skew, seed), parties)
+        yield from (Dataset(_joined(baskets, own), dataset.description) for own in runs)
+        return
+    owners = _owners(int(persons.max(initial=-1)) + 1, parties, skew, seed)
+    for party in range(parties):
+        own = owners == party
+        rows = np.flatnonzero(own[persons])
+        numbers = (np.cumsum(own) - 1)[persons[rows]]
+        yield Dataset(baskets.take(rows).compact(), dataset.description, persons=numbers)
+
+
+def _owners(units: int, parties: int, skew: float | Fraction, seed: int) -> Ints:
+    bounds = np.linspace(0, units, min(units, _RUNS) + 1).round().astype(np.int64)
     order = np.random.default_rng(seed).permutation(len(bounds) - 1)
-    owners = np.empty(rows, np.int32)
+    owners = np.empty(units, np.int32)
     owners[ranges(bounds[order], np.diff(bounds)[order])] = np.repeat(
-        np.arange(parties, dtype=np.int32), _sizes(rows, parties, float(skew))
+        np.arange(parties, dtype=np.int32), _sizes(units, parties, float(skew))
     )
+    return owners
+
+
+def _runs(owners: Ints, parties: int) -> list[list[slice]]:
     starts = np.flatnonzero(run_starts(owners))
     runs: list[list[slice]] = [[] for _ in range(parties)]
-    for start, stop in zip(starts, np.append(starts, rows)[1:], strict=True):
+    for start, stop in zip(starts, np.append(starts, len(owners))[1:], strict=True):
         runs[owners[start]].append(slice(start, stop))
-    return (_joined(baskets, own) for own in runs)
+    return runs
 
 
 def _sizes(rows: int, parties: int, skew: float) -> Ints:

@@ -1,9 +1,10 @@
 """The one way in for data: a file, a collection of baskets, or baskets already built."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
@@ -18,6 +19,9 @@ from veilmine.core.data.text import Text, load
 from veilmine.core.data.vocabulary import tidy
 from veilmine.core.errors import InputError
 
+if TYPE_CHECKING:
+    from veilmine.core.data.keys import Rows
+
 Source: TypeAlias = (
     str | os.PathLike[str] | Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]] | Baskets
 )
@@ -30,6 +34,31 @@ def read(source: Source, reading: Reading, keyed: bool = False) -> Dataset:
 
     With `keyed`, each comes with its key, for a join.
     """
+    rows = _read(source, reading, keyed)
+    if isinstance(rows, Dataset):
+        return rows
+    from veilmine.core.data.keys import merged
+
+    return merged(rows, keyed)
+
+
+def read_together(sources: Sequence[Source], reading: Reading | Sequence[Reading]) -> Dataset:
+    """One site's data from several sources, all read alike or each in its own way.
+
+    A key in two of them is one basket, and a person in two of them is one person.
+    """
+    readings = [reading] * len(sources) if isinstance(reading, Reading) else reading
+    if len(sources) == 1:
+        return read(sources[0], readings[0])
+    from veilmine.core.data.keys import Rows, end_to_end, merged
+
+    parts = [_read(*pair, keyed=False) for pair in zip(sources, readings, strict=True)]
+    rows = [it if isinstance(it, Rows) else Rows(it.baskets, it.description) for it in parts]
+    return merged(end_to_end(rows), keyed=False)
+
+
+def _read(source: Source, reading: Reading, keyed: bool) -> "Dataset | Rows":
+    """Plain baskets are finished at once; the rows of a table or mapping are yet to be merged."""
     if isinstance(source, str | os.PathLike):
         text = load(Path(source), reading.encoding)
         if reading.tabular:
@@ -57,7 +86,7 @@ def read(source: Source, reading: Reading, keyed: bool = False) -> Dataset:
     return Dataset(read_collection(source, reading.missing), "baskets in memory")
 
 
-def _read_table(text: Text, reading: Reading, keyed: bool) -> Dataset:
+def _read_table(text: Text, reading: Reading, keyed: bool) -> "Rows":
     from veilmine.core.data.shapes import read_table
     from veilmine.core.data.table_file import open_table
 
@@ -71,16 +100,30 @@ def _read_table(text: Text, reading: Reading, keyed: bool) -> Dataset:
             + (f" Its columns are {layout.listed(header)}." if header else "")
         )
     if not reading.key:
-        _refuse_keyless(str(text.path), reading, keyed, "Name its key columns with --key")
+        # --key-format has a use without a key: it applies to persons too.
+        rest = replace(reading, person=None, key_format=()) if reading.person else reading
+        _refuse_keyless(str(text.path), rest, keyed, "Name its key columns with --key")
+    if keyed:
+        reading.check_join()
     return read_table(open_table(text, reading), reading, keyed)
 
 
-def _read_mapping(source: Mapping[Any, Any], reading: Reading, keyed: bool) -> Dataset:
-    from veilmine.core.data.keys import merge_by_key
+def _read_mapping(source: Mapping[Any, Any], reading: Reading, keyed: bool) -> "Rows":
+    from veilmine.core.data.keys import identified
 
     rows = read_collection(source.values(), reading.missing)
     parts = key_parts(source, reading.key)
-    return merge_by_key(rows, parts, reading, keyed, "baskets in memory, by key")
+    description, person = "baskets in memory, by key", None
+    if reading.person:
+        if (person := parts.get(reading.person)) is None:
+            raise InputError(
+                f"person must name a part of the mapping's keys: {layout.listed(list(parts))};"
+                f" got {reading.person!r}."
+            )
+        description += f", person {reading.person}"
+    if keyed:
+        reading.check_join(parts)
+    return identified(rows, description, parts, person, reading, keyed)
 
 
 def _refuse_columns(source: str, reading: Reading) -> None:
@@ -97,6 +140,8 @@ def _refuse_columns(source: str, reading: Reading) -> None:
 def _refuse_keyless(source: str, reading: Reading, keyed: bool, remedy: str) -> None:
     if keyed:
         raise InputError(f"{source} has no key to join on. {remedy}.")
+    if reading.person:
+        raise InputError(f"{source} has no column for --person to name. {remedy}, or drop it.")
     if reading.key_format or reading.has_dates:
         raise InputError(
             f"{source} has no key for --key-format or the date options. {remedy}, or drop them."

@@ -1,6 +1,6 @@
 """From a table's cells to baskets: long tables, attribute tables and matrices.
 
-Only the key and the offered columns are taken from the table, so no other can reach an item.
+Only the key, the person and the offered columns are taken, so no other can reach an item.
 """
 
 from dataclasses import dataclass
@@ -12,8 +12,7 @@ import polars as pl
 from veilmine.core.arrays import Ints, keep_entries
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.dataset import Dataset
-from veilmine.core.data.keys import merge_by_key
+from veilmine.core.data.keys import Rows, identified
 from veilmine.core.data.options import Reading
 from veilmine.core.data.vocabulary import numbered
 from veilmine.core.errors import InputError
@@ -43,10 +42,11 @@ class Table(Protocol):
     def cells(self, keys: list[int], values: list[int]) -> Cells: ...
 
 
-def read_table(table: Table, reading: Reading, keyed: bool) -> Dataset:
+def read_table(table: Table, reading: Reading, keyed: bool) -> Rows:
     keys = [table.place(name, "--key") for name in reading.key]
-    offered = _offered(table, reading, keys)
-    cells, columns = table.cells(keys, offered), [table.header[at] for at in offered]
+    person = [table.place(reading.person, "--person")] if reading.person else []
+    offered = _offered(table, reading, keys, person)
+    cells, columns = table.cells(keys + person, offered), [table.header[at] for at in offered]
     details = [f"key {' + '.join(reading.key)}"] if keys else []
     try:
         if reading.shape == "matrix":
@@ -57,16 +57,16 @@ def read_table(table: Table, reading: Reading, keyed: bool) -> Dataset:
         else:
             rows, kind = _long(cells), "long table"
             details.append(f"item {reading.item}")
-        description = ", ".join([kind, *details])
-        if not keys:
-            return Dataset(rows.compact(), description)
-        parts = dict(zip(reading.key, cells.keys, strict=True))
-        return merge_by_key(rows, parts, reading, keyed, description)
+        if person:
+            details.append(f"person {reading.person}")
+        parts = dict(zip(reading.key, cells.keys[: len(keys)], strict=True))
+        persons = cells.keys[-1] if person else None
+        return identified(rows, ", ".join([kind, *details]), parts, persons, reading, keyed)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
 
 
-def _offered(table: Table, reading: Reading, keys: list[int]) -> list[int]:
+def _offered(table: Table, reading: Reading, keys: list[int], person: list[int]) -> list[int]:
     """The columns that items come from."""
     header = table.header
     known = set(map(str.casefold, header))
@@ -80,15 +80,18 @@ def _offered(table: Table, reading: Reading, keys: list[int]) -> list[int]:
     item = [table.place(reading.item, "--item")] if reading.item else []
     if len({*keys, *item}) < len(keys) + len(item):
         raise InputError("--key and --item name the same column twice; each needs its own.")
+    if item and item == person:
+        raise InputError("--person and --item name the same column; a person is never an item.")
     if item and item[0] not in offered:
         raise InputError(
             f"{table.name}: the item column {reading.item!r} is withheld by --private or"
             " --columns, which leaves nothing to mine. Offer it, or choose another --item."
         )
-    offered = item or [at for at in offered if at not in keys]
+    offered = item or [at for at in offered if at not in keys + person]
     if not offered:
         raise InputError(
-            f"{table.name} has no column left for items. Check --key, --columns and --private."
+            f"{table.name} has no column left for items."
+            " Check --key, --person, --columns and --private."
         )
     seen = set()
     for at in offered:

@@ -9,6 +9,7 @@ import numpy as np
 from veilmine.core.arrays import Ints, weighted_blocks
 from veilmine.core.data.basket_file import DECLARATION, EMPTY_BASKET, settle
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.text import Text
 from veilmine.core.errors import InputError
@@ -34,11 +35,25 @@ def write(baskets: Baskets, path: Path) -> None:
     _save(body or f"{DECLARATION}\n", path)
 
 
-def write_long(baskets: Baskets, keys: Sequence[bytes], path: Path) -> None:
-    """Write the columns `key,item`, for keys that are row numbers. An empty basket has one row."""
+def write_parts(parts: Sequence[Dataset], paths: Sequence[Path]) -> None:
+    """Basket files, or long tables where there are keys or persons to keep."""
+    before = 0  # numbers go on from part to part, so that the parts can be read together
+    for part, path in zip(parts, paths, strict=True):
+        if part.keys is not None:
+            _write_long(part.baskets, part.keys, path, "key")
+        elif part.persons is not None:
+            owned = enumerate((part.persons + before + 1).tolist(), before + 1)
+            _write_long(part.baskets, [b"%d,%d" % pair for pair in owned], path, "key,person")
+        else:
+            write(part.baskets, path)
+        before += len(part.baskets)
+
+
+def _write_long(baskets: Baskets, keys: Sequence[bytes], path: Path, columns: str) -> None:
+    """Write `columns`, which `keys` spell as CSV, and the item. An empty basket has one row."""
     items = np.array([f",{field}\n" for field in (*map(_field, baskets.names), "")], object)
     spelt = np.array([key.decode() for key in keys], object)
-    pieces = ["key,item\n"]
+    pieces = [f"{columns},item\n"]
     for rows, lengths, entries in _padded(baskets):
         pieces.append("".join((spelt[rows].repeat(lengths) + items[entries]).tolist()))
     _save("".join(pieces), path)

@@ -33,35 +33,35 @@ def split(data: Path, out: Path, layout: str, **given: Any) -> None:
     """Deal the baskets or the items of DATA into a file for each party."""
     from veilmine.core.data.partition import cut, cut_vertically
     from veilmine.core.data.reader import read
-    from veilmine.core.data.writer import suits_fimi, write, write_long
+    from veilmine.core.data.writer import suits_fimi, write_parts
 
     how, reading = parse(Splitting, given), parse(Reading, given)
     vertical = layout == "vertical"
     how.check_layout(vertical)
+    if vertical:
+        reading.check_join()
     check_writable(out)
     dataset = read(data, reading)
-    fimi = not vertical and data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets)
+    long = vertical or reading.person
+    fimi = not long and data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets)
     names = [f"party-{index + 1}.{'dat' if fimi else 'csv'}" for index in range(how.parties)]
     if vertical:
         overlap = 1 if how.overlap is None else how.overlap
-        keyed = cut_vertically(dataset.baskets, how.parties, overlap, how.seed)
-        parts = [(part.baskets, part.keys) for part in keyed]
+        parts = list(cut_vertically(dataset.baskets, how.parties, overlap, how.seed))
     else:
-        parts = [(part, None) for part in cut(dataset.baskets, how.parties, how.skew, how.seed)]
+        parts = list(cut(dataset, how.parties, how.skew, how.seed))
     with staged(out, [data]) as scratch:
         _refuse_stale(out, names)
-        for name, (part, keys) in zip(names, parts, strict=True):
-            if keys is None:
-                write(part, scratch / name)
-            else:
-                write_long(part, keys, scratch / name)
+        write_parts(parts, [scratch / name for name in names])
     click.echo(f"Read {data} as {dataset.description}.")
     for reason, rows in dataset.dropped.items():
         click.echo(f"Rows dropped for a {reason}: {rows:,}.")
-    for name, (part, _) in zip(names, parts, strict=True):
-        click.echo(f"{out / name}: {_counted(len(part), len(part.names))}")
+    for name, part in zip(names, parts, strict=True):
+        click.echo(f"{out / name}: {_counted(len(part.baskets), len(part.baskets.names))}")
     if vertical:
         click.echo("Mine them with --layout vertical --key key --item item.")
+    elif reading.person:
+        click.echo("Mine them with --key key --item item --person person.")
 
 
 @click.command()
