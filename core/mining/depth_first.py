@@ -1,0 +1,196 @@
+"""Pattern growth on one site: FP-growth and RElim, which differ only in how they store rows.
+
+One conditional database is too small a task for numpy, so the search descends into a batch of
+neighbouring ones at a time. Itemsets of each length still come out in lexicographic order.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from veilmine.core.arrays import Bools, Ints, keep_entries, offsets_of, ranges, weighted_blocks
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.errors import LimitError
+from veilmine.core.job import Job
+from veilmine.core.meter import Meter
+from veilmine.core.mining.fpgrowth import FPTree
+from veilmine.core.mining.itemsets import Itemsets, Level
+from veilmine.core.mining.relim import SuffixLists
+from veilmine.core.release import Release
+
+_BATCH = 1 << 18  # entries and candidates in the projections that are made at once
+
+
+class Store(Protocol):
+    """Weighted rows of ascending entries. An entry stands for one of a branch's itemsets."""
+
+    sizes: Ints  # of each entry's projection
+
+    def project(self, leads: slice) -> tuple[Ints, Ints, Ints, Ints]:
+        """What follows each of `leads` in a row, as (leads, offsets, entries, weights).
+
+        Successive calls must ask for later and later leads.
+        """
+
+
+Storage: TypeAlias = Callable[[Ints, Ints, Ints, int], Store]
+STORAGES: dict[str, Storage] = {"fpgrowth": FPTree, "relim": SuffixLists}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Branch:
+    """Itemsets of one length, and the conditional databases of their prefixes."""
+
+    items: Ints
+    joins: Ints  # how many later itemsets share each one's prefix
+    rows: tuple[Ints, Ints, Ints]  # offsets, entries, weights
+    storage: Storage
+
+    @classmethod
+    def root(cls, baskets: Baskets, weights: Ints, storage: Storage) -> "Branch":
+        items = np.arange(len(baskets.names), dtype=np.int32)
+        rows = baskets.offsets, baskets.items, weights
+        return cls(items[:, None], items[::-1].astype(np.int64), rows, storage)
+
+    @property
+    def length(self) -> int:
+        return int(self.items.shape[1])
+
+    @cached_property
+    def store(self) -> Store:
+        return self.storage(*self.rows, len(self.items))
+
+    def extend(self, leads: slice) -> "Extension":
+        """Join each of `leads` with its later siblings, whether or not any row holds both."""
+        owners, offsets, entries, weights = self.store.project(leads)
+        own, joins = np.arange(leads.start, leads.stop), self.joins[leads]
+        starts, lengths = offsets_of(joins), np.diff(offsets)
+        numbers = np.repeat((starts[:-1] - own - 1).take(owners - leads.start), lengths) + entries
+        counts = np.zeros(starts[-1], np.int64)
+        np.add.at(counts, numbers, np.repeat(weights, lengths))
+        lasts = self.items[ranges(own + 1, joins), -1]
+        return Extension(self, np.repeat(own, joins), lasts, counts, (offsets, numbers, weights))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extension:
+    """Candidates that add one of `lasts` to one of a branch's itemsets, with their counts."""
+
+    branch: Branch
+    prefixes: Ints
+    lasts: Ints
+    counts: Ints
+    rows: tuple[Ints, Ints, Ints]
+
+    def keep(self, kept: Bools) -> Branch:
+        offsets, numbers, weights = self.rows
+        offsets, numbers = keep_entries(offsets, numbers, kept.take(numbers))
+        prefixes = self.prefixes[kept]
+        return Branch(
+            np.column_stack([self.branch.items[prefixes], self.lasts[kept]]),
+            np.searchsorted(prefixes, prefixes, "right") - np.arange(1, len(prefixes) + 1),
+            (offsets, (np.cumsum(kept) - 1).take(numbers), weights),
+            self.branch.storage,
+        )
+
+
+def mine(baskets: Baskets, job: Job, meter: Meter) -> Release:
+    least, storage = job.threshold(len(baskets)), STORAGES[job.algorithm]
+    if job.top_k:
+        with meter.phase("threshold"):
+            least = max(1, kth_count(baskets, job.top_k, job.max_length, storage))
+    with meter.phase(job.algorithm) as phase:
+        names, counts, root = _root(baskets, least, storage)
+        found: dict[int, list[tuple[Ints, Ints]]] = {}
+        joined = held = 0
+        for branch, supports in _grow(root, counts, lambda it: it >= least, job.max_length):
+            found.setdefault(branch.length, []).append((branch.items, supports))
+            joined += 0 if branch.length == job.max_length else int(branch.joins.sum())
+            held += branch.items.size
+            check_room(job, joined, held)
+        itemsets = Itemsets(names, _levels(found))
+        phase.candidates, phase.frequent = joined, len(itemsets)
+    if job.top_k and len(itemsets):
+        least = int(itemsets.counts.min())
+    return Release(len(baskets), least, itemsets)
+
+
+def kth_count(baskets: Baskets, k: int, longest: int | None, storage: Storage = SuffixLists) -> int:
+    """The count of the k-th commonest itemset, or 0 if fewer occur.
+
+    Only an itemset above the k-th so far can raise it. So ties are never followed, and however
+    many there are, this needs no limit.
+    """
+    best = np.zeros(k, np.int64)
+
+    def improves(counts: Ints) -> Bools:
+        nonlocal best
+        if len(better := counts[counts > best[0]]):
+            best = np.partition(np.concatenate([best, better]), len(better))[len(better) :]
+        above: Bools = counts > best[0]
+        return above
+
+    improves(baskets.item_counts())
+    _, counts, root = _root(baskets, int(best[0]) + 1, storage)
+    for _ in _grow(root, counts, improves, longest):
+        pass
+    return int(best[0])
+
+
+def check_room(job: Job, candidates: int, items: int = 0) -> None:
+    """Long itemsets take more memory each, so the `items` in them are limited as well."""
+    limit = job.max_candidates
+    if candidates > limit or items > max(limit, Job.max_candidates):
+        need = "candidates" if candidates > limit else "memory"
+        raise LimitError(
+            f"This job would need more {need} than the limit of {limit:,} candidates allows. Raise "
+            "the threshold (or lower --top-k), set --max-length, or raise --max-candidates."
+        )
+
+
+def _root(baskets: Baskets, least: int, storage: Storage) -> tuple[list[str], Ints, Branch]:
+    """The frequent items, rarest first."""
+    counts = baskets.item_counts()
+    order = np.argsort(counts, kind="stable")[np.count_nonzero(counts < least) :]
+    names = [baskets.names[item] for item in order.tolist()]
+    weights = np.ones(len(baskets), np.int64)
+    return names, counts[order], Branch.root(baskets.over(names), weights, storage)
+
+
+def _grow(
+    branch: Branch, counts: Ints, passes: Callable[[Ints], Bools], longest: int | None
+) -> Iterator[tuple[Branch, Ints]]:
+    """This branch and all below it, with their itemsets' counts."""
+
+    def below(branch: Branch) -> Iterator[tuple[Branch, Ints]]:
+        if branch.length != longest and branch.joins.any():
+            for leads in weighted_blocks(offsets_of(branch.store.sizes + branch.joins), _BATCH):
+                extension = branch.extend(leads)
+                kept = passes(extension.counts)
+                yield extension.keep(kept), extension.counts[kept]
+
+    pending: list[Iterator[tuple[Branch, Ints]]] = [iter([(branch, counts)])]
+    while pending:
+        if (step := next(pending[-1], None)) is None:
+            pending.pop()
+        elif len(step[1]):
+            yield step
+            pending.append(below(step[0]))
+
+
+def _levels(found: dict[int, list[tuple[Ints, Ints]]]) -> list[Level]:
+    levels: list[Level] = []
+    for parts in found.values():
+        items, counts = map(np.concatenate, zip(*parts, strict=True))
+        if not levels:
+            levels.append(Level.of_items(counts))
+            continue
+        prefixes = items[:, 0]
+        for level in levels[1:]:
+            prefixes = level.find(prefixes, items[:, level.length - 1])
+        others = [levels[-1].find(it, items[:, -1]) for it in levels[-1].subsets[prefixes].T]
+        levels.append(Level(items, np.column_stack([*others, prefixes]).astype(np.int32), counts))
+    return levels
