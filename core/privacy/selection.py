@@ -1,0 +1,83 @@
+"""Private selection by the exponential mechanism. Every pick is charged first.
+
+What is released: which candidates won and in what order, never their scores. A draw takes each
+candidate with weight exp(score / scale). If one basket moves no score by more than 1, and moves
+none against the others, that costs 1 / scale of ε. Scores that can move both ways cost double.
+"""
+
+import math
+import secrets
+from collections.abc import Callable
+from fractions import Fraction
+
+import numpy as np
+
+from veilmine.core.arrays import Floats, Ints, offsets_of
+from veilmine.core.privacy.accountant import Accountant
+
+UNLISTED = -1
+
+# A group's size enters its score as a logarithm in floating point. While scores and scaled
+# logarithms stay under 10^11, that rounding adds less than this to the sensitivity.
+_MARGIN = 1.001
+
+
+def draw_scale(accountant: Accountant, share: Fraction, draws: int) -> float:
+    """The lead in score that makes one candidate e times as likely as another, if monotonic."""
+    assert accountant.pure
+    return float(draws / (accountant.budget * share)) * _MARGIN
+
+
+def pick(
+    accountant: Accountant,
+    share: Fraction,
+    scores: Ints,
+    draws: int,
+    monotonic: bool = True,
+    unlisted: tuple[int, int] = (0, 0),
+) -> list[int]:
+    """The positions of `draws` winners, drawn without replacement.
+
+    `unlisted` is the number of further candidates, and the score that they share. Where one of
+    them wins its position is `UNLISTED`, and the caller must take one uniformly at random.
+    """
+    accountant.charge(share)
+    scale = draw_scale(accountant, share, draws) * (1 if monotonic else 2)
+    # Equal scores compete as one group, weighted by its size. Few counts are distinct.
+    values, counts = np.unique(scores, return_counts=True)
+    members, starts = np.argsort(scores), offsets_of(counts).tolist()
+    values, sizes = np.append(values, unlisted[1]), [*counts.tolist(), unlisted[0]]
+    weighted = values + scale * np.array([_log(size) for size in sizes])
+    best, winners = _exponential_mechanism(scale), []
+    for _ in range(draws):
+        left = np.flatnonzero(np.isfinite(weighted))
+        group = left[best(weighted[left])]
+        sizes[group] -= 1
+        weighted[group] = values[group] + scale * _log(sizes[group])
+        if group == len(counts):
+            winners.append(UNLISTED)
+            continue
+        taken = starts[group] + secrets.randbelow(sizes[group] + 1)
+        winners.append(int(members[taken]))
+        members[taken] = members[starts[group] + sizes[group]]
+    return winners
+
+
+def _log(size: int) -> float:
+    return math.log(size) if size else -math.inf
+
+
+def _exponential_mechanism(scale: float) -> Callable[[Floats], int]:
+    """An index with chance in proportion to exp(score / scale), sampled exactly by OpenDP."""
+    from opendp import domains, measurements, measures, metrics, mod
+
+    mod.enable_features("contrib")
+    # The measure chooses the sampler. Under `max_divergence` OpenDP runs permute-and-flip, where
+    # a weighted group does not behave like its members.
+    mechanism: Callable[[Floats], int] = measurements.make_noisy_max(
+        domains.vector_domain(domains.atom_domain(T="f64", nan=False)),
+        metrics.linf_distance(T="f64", monotonic=True),
+        measures.zero_concentrated_divergence(),
+        scale,
+    )
+    return mechanism
