@@ -1,6 +1,6 @@
 """Array types, and the few ragged-array idioms that the rest is built on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -55,12 +55,17 @@ def distinct_rows(matrix: Ints) -> tuple[Ints, Ints]:
 
 
 def superset_sums(bins: Floats) -> Floats:
-    """Along the last axis, of length 2^n: for each bit pattern, the sum of the bins that hold it."""
+    """For each bit pattern along the last axis, the sum of the bins whose patterns hold it."""
     sums = bins.copy()
     for bit in range(bins.shape[-1].bit_length() - 1):
         halves = sums.reshape(-1, 2, 1 << bit)
         halves[:, 0] += halves[:, 1]
     return sums
+
+
+def pieces(values: Floats, like: Sequence[Sized]) -> list[Floats]:
+    """`values` cut to the lengths of `like`."""
+    return np.split(values, np.cumsum(list(map(len, like)))[:-1])
 
 
 def blocks(length: int, size: int) -> Iterator[slice]:

@@ -213,6 +213,12 @@ class Job:
                 f"{name} runs on one site only, with `mine`: it would need all the rows in one "
                 "place. Across parties, leave --mechanism and --algorithm at their defaults."
             )
+        unlisted = self.epsilon and self.catalogue is None and not self.vertical
+        if unlisted and self.effective_delta < Fraction(1, 10**9):
+            raise InputError(
+                "With --delta under 1e-9, two names' hashes could collide too often; "
+                "raise it, or give a --catalogue."
+            )
         if parties < 2:
             raise InputError("A joint job needs at least 2 parties; use `mine` for one site.")
         if self.colluders > parties:

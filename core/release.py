@@ -11,3 +11,4 @@ class Release:
     min_count: int
     itemsets: Itemsets
     swamped_length: int | None = None  # from this length on, noise hid the threshold
+    floor: int | None = None  # if above the threshold: rarer items could not be told from noise

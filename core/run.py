@@ -1,6 +1,7 @@
 """One job from start to release. Parties, the coordinator and a lone site all run this."""
 
 from collections.abc import Coroutine
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
     dataset.log_dropped()
-    baskets = _admitted(dataset.baskets, job)
+    baskets = _admitted(dataset.baskets, job, pool)
     if job.vertical:
         assert isinstance(pool, JointPool)
         with meter.phase("join"):
@@ -41,12 +42,20 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
         from veilmine.core.mining import depth_first
 
         return depth_first.mine(baskets, job, meter)
-    miner = horizontal.mine_exactly if job.epsilon is None else sieve.mine_privately
-    return await miner(pool, baskets, job, meter)
+    if job.epsilon is None:
+        return await horizontal.mine_exactly(pool, baskets, job, meter)
+    persons = dataset.persons if job.unit == "person" else None
+    assert job.unit != "person" or persons is not None or not len(baskets)
+    return await sieve.mine_privately(pool, baskets, persons, job, meter)
 
 
-def _admitted(baskets: Baskets, job: Job) -> Baskets:
-    names = job.without_excluded(baskets.names) if job.exclude else baskets.names
+def _admitted(baskets: Baskets, job: Job, pool: Pool) -> Baskets:
+    names = baskets.names
+    if job.exclude and job.vertical and isinstance(pool, JointPool) and pool.index is not None:
+        mine = f"{pool.roster[pool.index]}:"
+        job = replace(job, exclude=(*job.exclude, *(it.removeprefix(mine) for it in job.exclude)))
+    if job.exclude:
+        names = job.without_excluded(names)
     if job.catalogue is not None:
         listed, before = set(job.catalogue), len(names)
         names = [name for name in names if name in listed]

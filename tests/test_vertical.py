@@ -32,6 +32,7 @@ def shops(rng, parties):
 @pytest.mark.parametrize("seed", range(40))
 def test_every_member_gets_the_answer_of_a_plain_join(seed, how, monkeypatch):
     monkeypatch.setattr(products, "_BLOCK_BYTES", 1 if seed % 2 else 1 << 22)
+    monkeypatch.setattr("veilmine.core.protocols.table._BATCH_ITEMS", 40 if seed % 3 else 1 << 21)
     rng = random.Random(seed)
     parts = shops(rng, 2 + seed % 4)
     rows, least = joined(parts, how), rng.choice([1, 3, 20])
@@ -194,3 +195,27 @@ def test_the_two_shops_example(tmp_path):
     rules = {(row["antecedent"], row["consequent"]) for row in table(tmp_path / "rules.csv")}
     assert ('["nappies"]', '["baby socks"]') in rules
     assert "example.org" not in "".join(path.read_text() for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("flags", "top"), [(["--private", "hiv"], ""), ([], 'private = "hiv"')])
+def test_a_column_withheld_anywhere_stays_withheld(tmp_path, flags, top):
+    (tmp_path / "t.csv").write_text("id,hiv,email,sex\n1,pos,a@example.org,f\n")
+    party = '[[party]]\ndata = "t.csv"\nprivate = "email"\n'
+    job = f'layout = "vertical"\nexact = true\nmin_count = 1\nshape = "table"\nkey = "id"\n{top}\n'
+    (tmp_path / "job.toml").write_text(job + party * 2)
+    assert (
+        command("simulate", "--job", "job.toml", *flags, "--out", "out", cwd=tmp_path).status == 0
+    )
+    assert list(json.loads((tmp_path / "out/run.json").read_text())["owners"]) == [
+        "party-1:sex=f",
+        "party-2:sex=f",
+    ]
+    assert "no other DATA" in command("simulate", "--job", "job.toml", "t.csv", cwd=tmp_path).error
+
+
+@pytest.mark.parametrize("name", ["101", "nappies", "grocer:101", "grocer:nappies"])
+def test_an_item_is_excluded_by_any_name_that_is_shown(name):
+    job = Path(__file__).parents[1] / "examples/two-shops/job.toml"
+    owners = veilmine.simulate(job=job, exclude=name).owners
+    assert "baby socks" in owners
+    assert "nappies" not in owners

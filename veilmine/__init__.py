@@ -7,6 +7,7 @@ from veilmine.core.errors import InputError, JobError, VeilmineError
 
 if TYPE_CHECKING:
     from veilmine.api import mine, simulate
+    from veilmine.forecast import preview
     from veilmine.result import Itemset, Result, Rule
 
 __version__ = "0.1.0"
@@ -18,6 +19,7 @@ __all__ = [
     "Rule",
     "VeilmineError",
     "mine",
+    "preview",
     "simulate",
 ]
 
@@ -25,6 +27,7 @@ __all__ = [
 _HOMES = {
     "mine": "api",
     "simulate": "api",
+    "preview": "forecast",
     "Itemset": "result",
     "Result": "result",
     "Rule": "result",

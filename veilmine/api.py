@@ -15,13 +15,13 @@ from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.errors import InputError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter, Progress
+from veilmine.naming import Labels, relabel, with_codes
 from veilmine.request import Output, Request, is_path, request
 from veilmine.simulation.cluster import OwnFile, cluster
 
 if TYPE_CHECKING:
     from veilmine.core.data.dataset import Dataset
     from veilmine.core.release import Release
-    from veilmine.naming import Labels
     from veilmine.result import Result
 
 
@@ -48,7 +48,7 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
         sites = asked.sites
         together = read_together([it.data for it in sites], [it.reading for it in sites])
         readings = [together.description]
-    release = at_once(run(Pool(), together, asked.job, meter))
+    release = at_once(run(Pool(), together, with_codes(asked.job, labels), meter))
     return _conclude(asked, release, 1, readings, labels, meter, started)
 
 
@@ -70,9 +70,9 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
     meter, readings = Meter(progress), dict[int, str]()
     own_files = [len(asked.sites) > 1 and _is_own_file(site.data) for site in asked.sites]
     with cluster(parties, any(own_files)) as members:
-        members.start(asked.job)
-        members.hand_out(_sources(asked, own_files, readings))
         labels = _labels(asked, parties)
+        members.start(with_codes(asked.job, labels))
+        members.hand_out(_sources(asked, own_files, readings))
         import_module("veilmine.output" if asked.output.out else "veilmine.result")  # while we wait
         release = members.release(meter.record, readings.__setitem__)
         described = [readings[party] for party in sorted(readings)]
@@ -153,7 +153,6 @@ def _conclude(
     started: float,
 ) -> "Result":
     from veilmine.core.mining.rules import derive_rules
-    from veilmine.naming import relabel
     from veilmine.result import Cost, Result
 
     if release.transactions == 0 and not asked.job.vertical:

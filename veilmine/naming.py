@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from veilmine.core.job import Job
-from veilmine.core.mining.itemsets import Itemsets
+
+if TYPE_CHECKING:
+    from veilmine.core.mining.itemsets import Itemsets
 
 Labels = Mapping[str | None, Mapping[str, str]]  # by owner; None has those of a horizontal job
 
 
-def relabel(itemsets: Itemsets, labels: Labels, job: Job) -> tuple[Itemsets, Job]:
+def relabel(itemsets: "Itemsets", labels: Labels, job: Job) -> tuple["Itemsets", Job]:
     """Distinct display names, and a job whose rule filters use them however they were typed."""
     codes = itemsets.names
     owners: Sequence[str | None] = itemsets.owners or [None] * len(codes)
@@ -41,3 +44,15 @@ def relabel(itemsets: Itemsets, labels: Labels, job: Job) -> tuple[Itemsets, Job
 def _told_apart(names: Sequence[str], longer: Sequence[str]) -> list[str]:
     uses = Counter(names)
     return [name if uses[name] == 1 else other for name, other in zip(names, longer, strict=True)]
+
+
+def with_codes(job: Job, labels: Labels) -> Job:
+    """A job that also excludes the codes of the items that it excludes by label."""
+    typed = set(job.exclude)
+    codes = (
+        code if owner is None else f"{owner}:{code}"
+        for owner, table in (labels.items() if typed else ())
+        for code, label in table.items()
+        if label in typed or f"{owner}:{label}" in typed
+    )
+    return replace(job, exclude=tuple(dict.fromkeys([*job.exclude, *codes])))

@@ -58,6 +58,7 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
         "owners": result.owners,
         "privacy": result.privacy,
         "swamped_length": result.release.swamped_length,
+        "floor": result.release.floor,
         "cost": dataclasses.asdict(result.cost),
         "versions": {
             "veilmine": __version__,

@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -15,9 +16,11 @@ from veilmine.core.options import (
     choice,
     is_member_name,
     names_of,
+    number,
     option,
     parse,
     refuse_unknown,
+    whole,
 )
 from veilmine.staging import check_writable
 
@@ -39,6 +42,33 @@ class Output:
         "csv",
         "csv|parquet|json|spmf",
     )
+
+
+_positive = number("above 0", lambda x: 0 < x < 10**6)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Public guesses about the data of a planned job."""
+
+    baskets: int | None = option(whole(1), "Baskets at all parties together.", metavar="N")
+    basket_size: Fraction = option(_positive, "Mean items in a basket.", Fraction(10), "L")
+    baskets_per_person: Fraction = option(
+        _positive, "Their mean, if the unit is a person.", Fraction(1), "B"
+    )
+    items: int | None = option(whole(1), "Size of the catalogue, if there is one.", metavar="N")
+    parties: int = option(whole(1, 10**4), "Number of parties; 1 for `mine`.", 3, "N")
+
+
+PREVIEWED = (
+    "min_support",
+    "min_count",
+    "epsilon",
+    "delta",
+    "colluders",
+    "sites_per_person",
+    "catalogue",
+)
 
 
 @dataclass(frozen=True)
@@ -89,19 +119,25 @@ def request(
     """Options of these `kinds` are accepted. Those given outright override the job file's."""
     options = {name: value for name, value in given.items() if value is not None}
     refuse_unknown(options, ["job", *(name for kind in kinds for name in names_of(kind))])
-    tables = [{"data": source} for source in sources]
-    if job_file := options.pop("job", None):
+    tables, flags, saved = [{"data": source} for source in sources], options, {}
+    if job_file := flags.pop("job", None):
         if not is_path(job_file):
             raise InputError("job must be the path of a TOML file.")
         saved = read_job_file(Path(job_file))
+        if tables and saved.get("party"):
+            raise InputError(
+                f"{job_file} names each party's data and how to read it; give no other DATA."
+            )
         tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
-        overruled = {it for pair in EXCLUSIVE if not options.keys().isdisjoint(pair) for it in pair}
-        options = {name: value for name, value in saved.items() if name not in overruled} | options
+        overruled = {it for pair in EXCLUSIVE if not flags.keys().isdisjoint(pair) for it in pair}
+        options = {name: value for name, value in saved.items() if name not in overruled} | flags
     if not tables:
         raise InputError("There is no data to read; name a file.")
     sites = [
-        Site(table.get("name"), table["data"], parse(Reading, options | table)) for table in tables
+        Site(table.get("name"), table["data"], _reading(saved, table, flags)) for table in tables
     ]
+    if options.get("layout") != "vertical":
+        options |= {"unit": _unit(options.get("unit"), sites)}
 
     named = [job_file, options.get("catalogue"), *(site.data for site in sites)]
     named += [site.reading.labels for site in sites]
@@ -116,6 +152,31 @@ def request(
     if len(sites) > 1:
         options.setdefault("parties", len(sites))
     return Request(job, sites, parse(Splitting, options), output, inputs)
+
+
+def _reading(*layers: Mapping[str, Any]) -> Reading:
+    """Later layers override earlier ones, except that a column once withheld stays so."""
+    merged = {name: value for layer in layers for name, value in layer.items()}
+    private, offered = (
+        [getattr(parse(Reading, {name: layer[name]}), name) for layer in layers if name in layer]
+        for name in ("private", "columns")
+    )
+    merged["private"] = [name for names in private for name in names]
+    if offered:
+        merged["columns"] = [
+            name for name in offered[-1] if all(name in names for names in offered)
+        ]
+        if offered[-1] and not merged["columns"]:
+            raise InputError("--columns and the job file have no column in common; correct one.")
+    return parse(Reading, merged)
+
+
+def _unit(asked: str | None, sites: list[Site]) -> str | None:
+    named = [bool(site.reading.person) for site in sites]
+    unit = asked or ("person" if any(named) else None)
+    if unit == "person" and not all(named):
+        raise InputError("To protect a person, every data set needs --person COL.")
+    return unit
 
 
 def read_job_file(path: Path) -> dict[str, Any]:

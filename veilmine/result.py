@@ -48,6 +48,10 @@ class Rule(NamedTuple):
     jaccard: float
     certainty: float
     kulczynski: float
+    count_low: int | None = None
+    count_high: int | None = None
+    confidence_low: float | None = None
+    confidence_high: float | None = None
     antecedent_owners: tuple[str, ...] | None = None
     consequent_owners: tuple[str, ...] | None = None
 

@@ -52,8 +52,7 @@ class Tables:
             "support": counts / self.release.transactions,
         }
         if self.noisy:
-            margin = np.ceil(_Z95 * itemsets.errors[ids]).astype(np.int64)
-            columns |= {"count_low": np.maximum(counts - margin, 0), "count_high": counts + margin}
+            columns |= self._count_interval(ids)
         if self.owners:
             columns["owners"] = self.owners(ids)
         return columns
@@ -64,9 +63,22 @@ class Tables:
         whole, left, right = (counts[ids] for ids in (rules.wholes, *sides.values()))
         columns = {side: self.names(ids) for side, ids in sides.items()}
         columns |= {"count": whole, **measures(whole, left, right, self.release.transactions)}
+        if self.noisy:
+            errors, confidence = self.release.itemsets.errors, columns["confidence"]
+            margin = (
+                _Z95 * np.hypot(errors[rules.wholes], confidence * errors[rules.antecedents]) / left
+            )
+            columns |= self._count_interval(rules.wholes)
+            columns["confidence_low"] = (confidence - margin).clip(min=0)
+            columns["confidence_high"] = (confidence + margin).clip(max=1)
         if self.owners:
             columns |= {f"{side}_owners": self.owners(ids) for side, ids in sides.items()}
         return columns
+
+    def _count_interval(self, ids: Ints) -> Columns:
+        counts = self.release.itemsets.counts[ids]
+        margin = np.ceil(_Z95 * self.release.itemsets.errors[ids]).astype(np.int64)
+        return {"count_low": np.maximum(counts - margin, 0), "count_high": counts + margin}
 
 
 def _spell(itemsets: Itemsets, speller: Speller) -> tuple[Spell, Spell | None]:

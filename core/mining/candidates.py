@@ -17,6 +17,7 @@ class Singles:
     """Every item."""
 
     universe: int
+    length = 1
 
     def __len__(self) -> int:
         return self.universe
@@ -31,6 +32,7 @@ class Pairs:
     """Every pair of items, in lexicographic order. They are numbered, never listed."""
 
     universe: int
+    length = 2
 
     def __len__(self) -> int:
         return self.universe * (self.universe - 1) // 2
@@ -55,6 +57,10 @@ class Listed:
 
     def __len__(self) -> int:
         return len(self.items)
+
+    @property
+    def length(self) -> int:
+        return int(self.items.shape[1])
 
     def pick(self, numbers: Ints) -> "Listed":
         return Listed(self.items[numbers], self.subsets[numbers])

@@ -27,7 +27,8 @@ class Bar:
         if len(self._best) == self._k:
             self.least = int(self._best[0])
         kept = found.counts >= self.least
-        return Frequent(found.numbers[kept], found.counts[kept])
+        errors = None if found.errors is None else found.errors[kept]
+        return Frequent(found.numbers[kept], found.counts[kept], errors)
 
 
 async def search_exactly(

@@ -15,7 +15,11 @@ _SWEEPS = 4
 
 
 def private_release(
-    job: Job, transactions: int, itemsets: Itemsets, swamped_length: int | None = None
+    job: Job,
+    transactions: int,
+    itemsets: Itemsets,
+    swamped_length: int | None = None,
+    floor: float = 0,
 ) -> Release:
     """Make the counts consistent, and report those that the job asks for.
 
@@ -31,7 +35,13 @@ def private_release(
         least = job.threshold(transactions)
         reported = reported & (counts >= least)
     transactions = max(transactions, int(counts[reported].max(initial=0)))
-    return Release(transactions, least, replace(itemsets, reported=reported), swamped_length)
+    return Release(
+        transactions,
+        least,
+        replace(itemsets, reported=reported),
+        swamped_length,
+        round(floor) if floor > least else None,
+    )
 
 
 def consistent(itemsets: Itemsets) -> Floats:

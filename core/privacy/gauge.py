@@ -2,35 +2,203 @@
 
 Who learns what: every member learns a noisy histogram of how many candidates a unit holds, and
 each candidate's noisy weighted total. A unit's weight depends on its own baskets and on the cap,
-which comes from the histogram.
+which comes from the histogram. A person's baskets are summed into one vector, and share a weight.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
-from veilmine.core.arrays import Floats, Ints
+from veilmine.core.arrays import Floats, Ints, keep_entries, offsets_of, pieces, weighted_blocks
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.mining.candidates import Candidates
+from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.mining.counting import occurrences
 from veilmine.core.privacy.noise import UNIT, Noise
 
-HISTOGRAM_SHARE = Fraction(1, 10)  # of a measurement's share
-UNEVEN = 0.2  # how far a candidate's lost weight is taken to stray from the average loss
+HISTOGRAM_SHARE = Fraction(1, 10)  # of a measurement's share, at most
+UNEVEN = 0.35  # how far a candidate's mean weight is taken to stray, as a part of how far rows' do
+
+_MOST_BASKETS = 1 << 20  # of one person, as far as the histogram tells them apart
+_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Cap:
-    size: int
-    kept: float  # the share of all weight that it is estimated to keep
+class Setting:
+    """A cap and a share of the budget, and what they are expected to give."""
+
+    cap: int
+    share: Fraction
+    kept: float  # the part of all weight that the cap keeps
+    noise: float  # a total's standard error, before dividing by `kept`
+    spread: float = 0  # the standard deviation of the weights
+
+    def error(self, counts: Floats | float) -> Floats:
+        errors: Floats = np.hypot(self.noise, np.maximum(counts, 0) * UNEVEN * self.spread)
+        return errors / self.kept
 
 
-def bin_edges(most: int) -> Ints:
-    """Upper ends of bins that widen by about a half each, up to `most`."""
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    counts: Floats
+    setting: Setting
+    floor: float = 0  # items under this could not be named
+
+
+@dataclass(frozen=True)
+class Aim:
+    share: Fraction  # the most to spend
+    least: float | None  # the count at which error matters, if that is known yet
+    clearance: float = math.inf  # spend no more than makes `least` this many standard errors
+
+
+class Gauge:
+    """With `by_person`, baskets must be in the order of `persons`."""
+
+    def __init__(self, noise: Noise, by_person: bool = False, persons: Ints | None = None) -> None:
+        self.noise = noise
+        self.by_person = by_person
+        self.rows: float | None = None  # the noisy number of baskets, once it is measured
+        self._persons = np.zeros(0, np.int64) if persons is None else persons
+
+    async def measure(
+        self, baskets: Baskets, groups: Sequence[Candidates], aim: Aim
+    ) -> list[Measurement]:
+        """A measurement for each group. A unit's cap covers them all together."""
+        totals, settings = await self.weigh(baskets, groups, sum(map(len, groups)), aim)
+        noisy = await self.noise.total(np.concatenate(totals), settings[0].cap, settings[0].share)
+        return [
+            Measurement(it / setting.kept, setting)
+            for it, setting in zip(pieces(noisy, groups), settings, strict=True)
+        ]
+
+    async def histogram(self, bins: Ints, size: int, share: Fraction) -> Measurement:
+        """The baskets in each of `size` bins, given each one's bin."""
+        if not self.by_person:
+            totals = np.bincount(bins, minlength=size) * UNIT
+            return await self.release(totals, Setting(1, share, 1, self.noise.error(1, share)))
+        baskets = Baskets([""] * size, np.arange(len(bins) + 1), bins)
+        # Clipping strays by the same part of any count, so aim at the smallest that shows.
+        aim = Aim(share, self.rows / math.sqrt(size) if self.rows else None)
+        return (await self.measure(baskets, [Singles(size)], aim))[0]
+
+    async def release(self, totals: Ints, setting: Setting) -> Measurement:
+        noisy = await self.noise.total(totals, setting.cap, setting.share)
+        return Measurement(noisy / setting.kept, setting)
+
+    async def weigh(
+        self, baskets: Baskets, groups: Sequence[Candidates], most: int, aim: Aim
+    ) -> tuple[list[Ints], list[Setting]]:
+        """This member's exact weighted totals. `most` is public, and ends the histogram."""
+        held = np.array([loads(baskets, group) for group in groups])
+        sizes = held.sum(axis=0)
+        if self.by_person:
+            held = np.array([np.bincount(self._persons, it) for it in held], np.int64)
+            pure = self.noise.accountant.pure
+            sizes = held.sum(axis=0) if pure else self._squares(baskets, groups)
+        settings = await self._choose(
+            sizes, held, most * (_MOST_BASKETS if self.by_person else 1), aim
+        )
+        weights = self.noise.weights(sizes, settings[0].cap)
+        weights = weights[self._persons] if self.by_person else weights
+        return [weighted_counts(baskets, group, weights) for group in groups], settings
+
+    def without_units_over(self, most: int, baskets: Baskets) -> Baskets:
+        """Empty the baskets of any unit with more items than `most`, and forget its names."""
+        sizes = baskets.lengths
+        if self.by_person:
+            sizes = np.bincount(self._persons, sizes).astype(np.int64)[self._persons]
+        keep = np.repeat(sizes <= most, baskets.lengths)
+        return Baskets(baskets.names, *keep_entries(baskets.offsets, baskets.items, keep)).compact()
+
+    def _squares(self, baskets: Baskets, groups: Sequence[Candidates]) -> Ints:
+        """The squared L2 norm of each person's vector of counts."""
+        first_row = offsets_of(np.bincount(self._persons))
+        squares = np.zeros(len(first_row) - 1, np.int64)
+        for block in weighted_blocks(baskets.offsets[first_row], _ENTRIES):
+            rows = slice(first_row[block.start], first_row[block.stop])
+            span, persons = baskets.span(rows), self._persons[rows]
+            for group in groups:
+                cells = [persons[row] << 32 | number for row, number in occurrences(span, group)]
+                if cells:
+                    pairs, times = np.unique(np.concatenate(cells), return_counts=True)
+                    np.add.at(squares, pairs >> 32, times**2)
+        return squares
+
+    async def _choose(self, sizes: Ints, held: Ints, most: int, aim: Aim) -> list[Setting]:
+        """The cheapest setting that meets the aim, or else the most accurate one."""
+        noise, (own, edges) = self.noise, self._plan_histogram(most, aim.share)
+        mass, blur = await self._mass(sizes, held, edges, own)
+        pooled, middles = mass.sum(axis=0).clip(min=0), bin_middles(edges)
+        if not pooled.any():  # too few units show to tell what a cap would lose, so lose nothing
+            return [Setting(most, aim.share - own, 1, noise.error(most, aim.share - own))] * len(
+                held
+            )
+        # The tail goes on where the noise hides it.
+        hidden = np.arange(np.flatnonzero(pooled)[-1] + 1, len(edges))[:3]
+        pooled[hidden] = edges[hidden] * noise.error(1, own) * 0.5 ** np.arange(1, len(hidden) + 1)
+        weights = np.array([noise.weights(middles, cap) for cap in edges.tolist()]) / UNIT
+        kept = (weights @ pooled / pooled.sum()).clip(1e-9, 1)
+        spreads = np.sqrt((weights**2 @ pooled / pooled.sum() - kept**2).clip(min=0))
+
+        def error(setting: Setting) -> float:
+            return float(setting.error(aim.least or 20 * setting.noise))
+
+        for halvings in range(6, -1, -1):
+            share = (aim.share - own) / 2**halvings
+            caps = zip(edges.tolist(), kept.tolist(), spreads.tolist(), strict=True)
+            best = min(
+                (
+                    Setting(cap, share, part, noise.error(cap, share), spread)
+                    for cap, part, spread in caps
+                ),
+                key=error,
+            )
+            if aim.least and error(best) * aim.clearance <= aim.least:
+                break
+
+        # Long itemsets sit in heavy rows and lose more, as far as each group's histogram can show.
+        excess = weights[edges.searchsorted(best.cap)] - best.kept
+        doubt = (mass.sum(axis=1).clip(min=1) * (1 - best.kept) / 2) ** 2
+        trust = doubt / (doubt + ((blur * excess) ** 2).sum() + 1e-9)
+        shifts = trust * (mass @ excess) / mass.sum(axis=1).clip(min=1)
+        return [
+            replace(best, kept=min(1, max(best.kept / 2, best.kept + it))) for it in shifts.tolist()
+        ]
+
+    def _plan_histogram(self, most: int, share: Fraction) -> tuple[Fraction, Ints]:
+        """Its share and bins. It need only show a small part of the rows, if there are many."""
+        own = share * HISTOGRAM_SHARE
+        if self.rows is None:
+            return own, bin_edges(most)
+        while not self.by_person and self.noise.error(1, own / 2) < self.rows / 2000:
+            own /= 2
+        while own < share / 3 and self.noise.error(1, own) > self.rows / 100:
+            own *= 2
+        return own, bin_edges(most, 3 if self.noise.error(1, own) < self.rows / 200 else 1)
+
+    async def _mass(
+        self, sizes: Ints, held: Ints, edges: Ints, share: Fraction
+    ) -> tuple[Floats, Floats]:
+        """How many of each group's candidates the units of each size hold, and each bin's error."""
+        bins = edges[:-1].searchsorted(sizes)
+        parts = held * UNIT // np.maximum(edges[bins], sizes)  # a unit's add up to 1 at most
+        own = np.array([np.bincount(bins, it, len(edges)) for it in parts], np.int64)
+        noisy = (await self.noise.total(own.ravel(), 1, share)).reshape(own.shape)
+        error = self.noise.error(1, share)
+        real = edges * (
+            without_false_tail(noisy.sum(axis=0), error * math.sqrt(len(own)), self.noise) > 0
+        )
+        return noisy * real, error * real.astype(float)
+
+
+def bin_edges(most: int, fineness: int = 3) -> Ints:
+    """Upper ends of bins that each widen by 1 / `fineness`, up to `most`."""
     edges = [1]
     while edges[-1] < most:
-        edges.append(min(most, edges[-1] + max(1, edges[-1] // 2)))
+        edges.append(min(most, edges[-1] + max(1, edges[-1] // fineness)))
     return np.array(edges)
 
 
@@ -46,7 +214,7 @@ def binned(sizes: Ints, edges: Ints) -> Ints:
 
 def without_false_tail(histogram: Floats, error: float, noise: Noise) -> Floats:
     """Noise in a high, empty bin would pass for a great many candidates, so cut where it starts."""
-    end = int(np.flatnonzero(histogram > noise.tail(1e-5) * error).max(initial=-1)) + 1
+    end = int(np.flatnonzero(histogram > noise.quantile(1e-4) * error).max(initial=-1)) + 1
     while 0 < end < len(histogram) and histogram[end] > 1.5 * error:
         end += 1
     return np.where(np.arange(len(histogram)) < end, histogram.clip(min=0), 0)
@@ -65,17 +233,3 @@ def weighted_counts(baskets: Baskets, candidates: Candidates, weights: Ints) -> 
     for rows, numbers in occurrences(baskets, candidates):
         np.add.at(totals, numbers, weights.take(rows))
     return totals
-
-
-async def choose_cap(noise: Noise, sizes: Ints, most: int, share: Fraction, least: int) -> Cap:
-    """Spend part of `share` to find the cap with which the rest has least error at `least`."""
-    edges, own = bin_edges(most), share * HISTOGRAM_SHARE
-    histogram = await noise.total(binned(sizes, edges), 1, own)
-    middles = bin_middles(edges)
-    mass = without_false_tail(histogram, noise.error(1, own), noise) * middles
-    choices = []
-    for cap in edges.tolist():
-        kept = float(mass @ noise.weights(middles, cap) / UNIT / mass.sum()) if mass.any() else 1.0
-        error = np.hypot(noise.error(cap, share - own), least * UNEVEN * (1 - kept))
-        choices.append((error / max(kept, 1e-9), cap, kept))
-    return Cap(*min(choices)[1:])

@@ -1,4 +1,4 @@
-"""Noisy totals. This is the only source of noise, and every draw is charged first.
+"""Noisy totals. This is the only source of additive noise, and every draw is charged first.
 
 Who learns what: each member adds its own noise before its vector is masked, and the coordinator
 adds its own before the total is shown. Any `colluders` members who subtract theirs are still left
@@ -8,6 +8,7 @@ the variance. Laplace noise does not, so the coordinator and c parties each add 
 
 import math
 from fractions import Fraction
+from statistics import NormalDist
 
 import numpy as np
 
@@ -30,7 +31,10 @@ class Noise:
     That is, at most `cap` in L1 norm under Laplace noise, and in squared L2 norm under Gaussian.
     """
 
-    def __init__(self, pool: Pool, accountant: Accountant, colluders: int = 1) -> None:
+    def __init__(
+        self, pool: Pool, accountant: Accountant, colluders: int = 1, sites: int = 1
+    ) -> None:
+        self.sites = sites  # a unit may be at this many, and add `cap` at each
         self.accountant = accountant
         self._pool = pool
         members = 1 if pool.parties == 1 else pool.parties + 1
@@ -62,6 +66,10 @@ class Noise:
             return -math.log(chance) / math.sqrt(2)
         return math.sqrt(-2 * math.log(chance))  # Canonne, Kamath and Steinke, corollary 17
 
+    def quantile(self, chance: float) -> float:
+        """As `tail`, but typical rather than proven. It guides estimates, never privacy."""
+        return self.tail(2 * chance) if self.accountant.pure else -NormalDist().inv_cdf(chance)
+
     async def total(self, values: Ints, cap: int, share: Fraction, bits: int = 64) -> Floats:
         """The pooled total of fixed-point `values`, in baskets, for a `share` of the budget.
 
@@ -75,6 +83,7 @@ class Noise:
     def _scale(self, cap: int, share: Fraction) -> float:
         cost = self.accountant.budget * share
         scale = cap / cost if self.accountant.pure else math.sqrt(cap / (2 * cost * self._honest))
+        scale *= self.sites
         return max(_LEAST_SCALE, float(scale) * UNIT * _MARGIN)
 
 

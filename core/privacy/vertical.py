@@ -12,7 +12,6 @@ counts, and at the coordinator the overlaps, are exact: see `protocols.join`.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import compress
 
 import numpy as np
 
@@ -20,18 +19,20 @@ from veilmine.core.arrays import Floats, Ints, keep_entries
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
-from veilmine.core.mining.candidates import Candidates, Singles
+from veilmine.core.mining.candidates import Candidates, Listed, Singles
 from veilmine.core.mining.counting import count
+from veilmine.core.mining.exact import Bar
 from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy import gauge
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.noise import UNIT, UNIT_BITS, Noise
 from veilmine.core.privacy.screening import screen
+from veilmine.core.privacy.tally import predicted_kth_count
 from veilmine.core.privacy.truncation import truncated
 from veilmine.core.protocols.owned import Owned, untagged
 from veilmine.core.protocols.pool import JointPool, Pool
-from veilmine.core.protocols.table import Table
+from veilmine.core.protocols.table import Table, batches
 from veilmine.core.release import Release
 
 _ROWS_SHARE = Fraction(1, 50)
@@ -49,51 +50,69 @@ async def mine_privately(
         rows = float((await noise.total(np.array([table.rows * UNIT]), 1, _ROWS_SHARE))[0])
     # A size that noise alone explains is reported as an empty join.
     transactions = round(rows) if rows > max(0.5, 2 * noise.error(1, _ROWS_SHARE)) else 0
-    oracle = _Capped(pool, table, noise, baskets, job, job.threshold(transactions))
+    oracle = _Capped(pool, table, noise, baskets, job, transactions)
     itemsets = untagged(await search(oracle, job, meter), pool.roster)
-    return private_release(job, transactions, itemsets, oracle.swamped_length)
+    return private_release(job, transactions, itemsets, oracle.swamped_length, oracle.floor)
 
 
 class _Capped:
     def __init__(
-        self, pool: JointPool, table: Table, noise: Noise, baskets: Baskets, job: Job, least: int
+        self, pool: JointPool, table: Table, noise: Noise, baskets: Baskets, job: Job, rows: int
     ) -> None:
-        self.least = least
         self.swamped_length: int | None = None
+        self.floor = 0
         self._pool = pool
         self._table = table
         self._noise = noise
         self._baskets = baskets
         self._job = job
+        self._rows = rows
+        self._bar = Bar(job.threshold(rows), job.top_k)
         self._owners: Ints = np.zeros(0, np.int64)
 
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
-        alone = Noise(Pool(), self._noise.accountant.divide(_SCREENING_SHARE, self._pool.parties))
-        own: list[str] = []
-        if self._pool.index is not None:
-            found = await screen(
-                alone, self._baskets, self._job.public_items, Fraction(1), self.least
+        pool, job = self._pool, self._job
+        own, floor = await self._screen()
+        floors = np.array([round(floor) * (party == pool.index) for party in range(pool.parties)])
+        self.floor = int((await pool.total(floors)).max())
+        places = await Owned.gather(pool, list(own))
+        tags = await places.spell(pool, np.arange(len(places.names)))
+        if job.top_k:
+            counts = await pool.total(
+                np.array([round(own.get(it, 0)) for it in places.names], np.int64)
             )
-            # Counts only fall in the join. The second bound keeps most of a large catalogue out.
-            bar = max(self.least - 2 * found.error, CLEARANCE * found.error)
-            own = list(compress(found.names, found.counts >= bar))
-        places = await Owned.gather(self._pool, own)
-        tags = await places.spell(self._pool, np.arange(len(places.names)))
+            rows = max(self._rows, counts.max(initial=1))  # an inner join may be much smaller
+            expected = predicted_kth_count(counts * self._rows / rows, self._rows or 1, job)
+            self._bar.least = max(1, int(expected * self._rows / rows))
         self.number_items(tags)
-        return tags, await self.frequent(Singles(len(tags)))
+        return tags, await self.frequent(Singles(len(tags))) if tags else Frequent.none()
+
+    async def _screen(self) -> tuple[dict[str, float], float]:
+        """This party's items that may be frequent, and the count under which it cannot tell."""
+        job, least = self._job, self._bar.least
+        alone = Noise(Pool(), self._noise.accountant.divide(_SCREENING_SHARE, self._pool.parties))
+        if self._pool.index is None:
+            return {}, 0
+        aim = gauge.Aim(Fraction(1), None if job.top_k else least)
+        names, found = await screen(gauge.Gauge(alone), self._baskets, job.public_items, aim)
+        # Counts only fall in the join. The floor keeps most of a large catalogue out.
+        floor = max(found.floor, CLEARANCE * float(found.setting.error(0)))
+        bar = max(floor, least - 2 * float(found.setting.error(least)))
+        best = np.argsort(-found.counts, kind="stable")[: job.top_k and 2 * job.top_k].tolist()
+        return {names[at]: found.counts[at] for at in best if found.counts[at] >= bar}, floor
 
     def number_items(self, names: Sequence[str]) -> None:
         items = Owned.from_tags(names, self._pool.index)
         self._owners, self._baskets = items.owners, self._baskets.over(items.names)
 
     async def frequent(self, candidates: Candidates) -> Frequent:
-        noise, listed = self._noise, candidates.pick(np.arange(len(candidates)))
-        length = listed.items.shape[1]
+        noise, length = self._noise, candidates.length
         share = noise.accountant.left
         if length != self._job.max_length:
             share *= _ITEMS_SHARE if length == 1 else _LEVEL_SHARE
-        used = np.zeros(len(self._owners), bool)
-        used[listed.items] = True
+        used = np.full(len(self._owners), not isinstance(candidates, Listed))
+        if isinstance(candidates, Listed):
+            used[candidates.items] = True
         baskets = self._baskets
         baskets = Baskets(
             baskets.names, *keep_entries(baskets.offsets, baskets.items, used[baskets.items])
@@ -104,22 +123,27 @@ class _Capped:
         share *= 1 - gauge.HISTOGRAM_SHARE
         caps, most, lost = self._choose_caps(histograms, held, length, len(candidates), share)
         error = noise.error(most, share)
-        if error * CLEARANCE > self.least:
+        if error * CLEARANCE > self._bar.least:
             self.swamped_length = length
             return Frequent.none()
 
         if self._pool.index is not None:
             baskets = truncated(baskets, caps[self._pool.index])
         bits = int(self._table.slots + 50 * error + 1).bit_length() + 1
-        shares = await self._table.shares(
-            baskets, self._owners, listed, count(baskets, candidates), bits
+        alone = count(baskets, candidates)
+        shares = np.concatenate(
+            [
+                await self._table.shares(baskets, self._owners, listed, alone[numbers], bits)
+                for numbers, listed in batches(candidates)
+            ]
         )
         totals = await noise.total(
             shares.astype(np.int64) << UNIT_BITS, most, share, bits + UNIT_BITS
         )
         counts = np.rint(totals).astype(np.int64)
-        numbers = np.flatnonzero(counts >= self.least)
-        return Frequent(numbers, counts[numbers], np.hypot(error, counts[numbers] * lost))
+        numbers = np.flatnonzero(counts >= self._bar.least)
+        errors = np.hypot(error, counts[numbers] * lost)
+        return self._bar.admit(Frequent(numbers, counts[numbers], errors))
 
     async def _lengths(self, baskets: Baskets, held: Ints, share: Fraction) -> Floats:
         """A row for each party. A key adds one to each."""
@@ -147,6 +171,11 @@ class _Capped:
             most = max(1, min(candidates, math.comb(sum(caps), length)))
             lost = 1 - (1 - allowed) ** length
             choices.append(
-                (math.hypot(self._noise.error(most, share), self.least * lost), caps, most, lost)
+                (
+                    math.hypot(self._noise.error(most, share), self._bar.least * lost),
+                    caps,
+                    most,
+                    lost,
+                )
             )
         return min(choices)[1:]

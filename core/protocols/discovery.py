@@ -37,18 +37,22 @@ _HASH_BITS = 64
 _LANE = 4  # bytes of a name in a 64-bit word, leaving room to multiply by a count
 
 
+def hashes(party: Party, names: Sequence[str]) -> Words:
+    return keyed_hashes(party.hash_key, map(str.encode, names))[:, 0]
+
+
 async def discover(
     party: Party, names: Sequence[str], counts: Ints, least: int, most: int
 ) -> dict[str, int]:
     """A party's side. No item's pooled count passes `most`."""
     bits = ring_bits(len(party.roster) * most, least)
-    hashes = keyed_hashes(party.hash_key, map(str.encode, names))[:, 0]
+    hashed = hashes(party, names)
     items = np.arange(len(names))  # those under a heavy prefix
     parents = np.zeros(len(names), np.int64)  # which heavy prefix, in ascending order
     depth, size = 0, 1
     while depth < _HASH_BITS:
         step = _step(depth, size)
-        digits = hashes[items] << np.uint64(depth) >> np.uint64(_HASH_BITS - step)
+        digits = hashed[items] << np.uint64(depth) >> np.uint64(_HASH_BITS - step)
         nodes = parents << step | digits.astype(np.int64)
         weights = np.zeros(size << step, np.int64)
         np.add.at(weights, nodes, counts[items])

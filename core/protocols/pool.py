@@ -59,6 +59,14 @@ class JointPool(Pool, ABC):
         return threshold.unpack(~short, len(shares))
 
     @abstractmethod
+    def hashes(self, names: Sequence[str]) -> Words:
+        """64 bits for each of this member's names, the same at every party."""
+
+    @abstractmethod
+    async def either(self, bits: Bools) -> Bools:
+        """Where any party's bit is set."""
+
+    @abstractmethod
     async def join(self, dataset: Dataset, job: Job) -> Table: ...
 
     @abstractmethod
@@ -77,6 +85,12 @@ class AsParty(JointPool):
         self, names: Sequence[str], counts: Ints, least: int, most: int
     ) -> dict[str, int]:
         return await discovery.discover(self._party, names, counts, least, most)
+
+    def hashes(self, names: Sequence[str]) -> Words:
+        return discovery.hashes(self._party, names)
+
+    async def either(self, bits: Bools) -> Bools:
+        return await secure_sum.vote(self._party, bits)
 
     async def join(self, dataset: Dataset, job: Job) -> Table:
         return await PartyTable.open(self._party, dataset)
@@ -97,6 +111,13 @@ class AsCoordinator(JointPool):
         self, names: Sequence[str], counts: Ints, least: int, most: int
     ) -> dict[str, int]:
         return await discovery.assist(self._hub, least, most)
+
+    def hashes(self, names: Sequence[str]) -> Words:
+        assert not names  # it has neither rows nor the key
+        return np.zeros(0, np.uint64)
+
+    async def either(self, bits: Bools) -> Bools:
+        return await secure_sum.unite(self._hub, len(bits))
 
     async def join(self, dataset: Dataset, job: Job) -> Table:
         return await HubTable.open(self._hub, job)

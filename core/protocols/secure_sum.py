@@ -7,11 +7,12 @@ total that is opened to the parties carries one more mask, from the group key: t
 coordinator on its own learns nothing.
 """
 
+import secrets
 from typing import NamedTuple
 
 import numpy as np
 
-from veilmine.core.arrays import Words
+from veilmine.core.arrays import Bools, Words
 from veilmine.core.protocols.channel import Channel
 from veilmine.core.protocols.session import Hub, Party
 from veilmine.protos.wire_pb2 import Vector
@@ -73,3 +74,17 @@ async def open_to_parties(party: Party, values: Words, group: Group = INTEGERS) 
 async def relay(hub: Hub, own: Words, group: Group = INTEGERS) -> None:
     """The coordinator's side of `open_to_parties`."""
     await hub.broadcast(Vector.BLINDED, await _collect(hub, own, group))
+
+
+async def vote(party: Party, bits: Bools) -> Bools:
+    """The OR of the parties' bits. A set bit travels as a random word, so a sum shows no count."""
+    words = np.frombuffer(secrets.token_bytes(8 * len(bits)), np.uint64)
+    await _contribute(party, words * bits, BITS)
+    return (await party.channel.receive_vector(Vector.TOTAL, len(bits), np.uint8)).astype(bool)
+
+
+async def unite(hub: Hub, length: int) -> Bools:
+    """The coordinator's side of `vote`. From the sum, a party could tell if it voted alone."""
+    bits: Bools = await _collect(hub, np.zeros(length, np.uint64), BITS) != 0
+    await hub.broadcast(Vector.TOTAL, bits.view(np.uint8))
+    return bits

@@ -4,19 +4,29 @@ Who learns what: see `join` and `products`. Nothing more is sent here.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, Words
+from veilmine.core.arrays import Ints, Words, blocks
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
-from veilmine.core.mining.candidates import Listed
+from veilmine.core.mining.candidates import Candidates, Listed
 from veilmine.core.mining.counting import bitmaps
 from veilmine.core.protocols import join, products
 from veilmine.core.protocols.factoring import Plan, factor
 from veilmine.core.protocols.secure_sum import word_type
 from veilmine.core.protocols.session import Hub, Party
+
+_BATCH_ITEMS = 1 << 21
+
+
+def batches(candidates: Candidates) -> Iterator[tuple[Ints, Listed]]:
+    """Planning takes far more memory than counting, so many candidates go in several passes."""
+    for block in blocks(len(candidates), _BATCH_ITEMS // candidates.length):
+        numbers = np.arange(block.start, block.stop)
+        yield numbers, candidates.pick(numbers)
 
 
 class Table(ABC):

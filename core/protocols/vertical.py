@@ -18,13 +18,13 @@ from veilmine.core.arrays import Ints
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
-from veilmine.core.mining.candidates import Candidates, Singles
+from veilmine.core.mining.candidates import Candidates, Listed, Singles
 from veilmine.core.mining.counting import count
 from veilmine.core.mining.exact import Bar, search_exactly
 from veilmine.core.mining.search import Frequent
 from veilmine.core.protocols.owned import NOBODYS, Owned, untagged
 from veilmine.core.protocols.pool import JointPool
-from veilmine.core.protocols.table import Table
+from veilmine.core.protocols.table import Table, batches
 from veilmine.core.protocols.threshold import ring_bits
 from veilmine.core.release import Release
 
@@ -79,21 +79,26 @@ class _Rounds:
         self._owners, self._baskets = items.owners, self._baskets.over(items.names)
 
     async def frequent(self, candidates: Candidates) -> Frequent:
-        listed = candidates.pick(np.arange(len(candidates)))
-        alone = count(self._baskets, candidates)
+        counts = count(self._baskets, candidates)  # this member's own, until they are replaced
+        for numbers, listed in batches(candidates):
+            counts[numbers] = await self._decide(listed, counts[numbers])
+        numbers = np.flatnonzero(counts)
+        found = self._bar.admit(Frequent(numbers, counts[numbers].astype(np.int64)))
+        self._last_counts = found.counts
+        return found
+
+    async def _decide(self, listed: Listed, alone: Ints) -> Ints:
+        """The counts in the join of the frequent candidates, and zero for the others."""
+        least, counts = self._bar.least, np.zeros(len(listed), np.int64)
         # No count passes a subset's, which is public. Few need a wide ring, and traffic goes by it.
         bounds = self._last_counts[listed.subsets].min(axis=1)
-        narrow = bounds < self._bar.least + (1 << _HALF_WORD - 1)
-        counts = np.zeros(len(candidates), np.int64)
+        narrow = bounds < least + (1 << _HALF_WORD - 1)
         for group in filter(len, map(np.flatnonzero, (narrow, ~narrow))):
             most = int(bounds[group].max())
-            bits = ring_bits(most, self._bar.least)
+            bits = ring_bits(most, least)
             shares = await self._table.shares(
                 self._baskets, self._owners, listed.pick(group), alone[group], bits
             )
-            frequent = await self._pool.reaches(shares, self._bar.least, most)
+            frequent = await self._pool.reaches(shares, least, most)
             counts[group[frequent]] = await self._pool.total(shares[frequent], bits)
-        numbers = np.flatnonzero(counts)
-        found = self._bar.admit(Frequent(numbers, counts[numbers]))
-        self._last_counts = found.counts
-        return found
+        return counts

@@ -12,12 +12,14 @@ from veilmine.core.options import flag_of, name_list, switch
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def flags(kind: type[Any], without: Collection[str] = ()) -> Callable[[Command], Command]:
+def flags(
+    kind: type[Any], without: Collection[str] = (), only: Collection[str] = ()
+) -> Callable[[Command], Command]:
     """Give a command a flag per field of `kind`. One that is not typed arrives as None."""
 
     def decorate(command: Command) -> Command:
         for field in reversed(dataclasses.fields(kind)):
-            if field.name not in without:
+            if field.name not in without and field.name in (only or [field.name]):
                 command = _flag(field)(command)
         return command
 

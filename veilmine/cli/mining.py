@@ -11,7 +11,7 @@ from veilmine.cli import terminal
 from veilmine.cli.flags import flags
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.job import Job
-from veilmine.request import Output
+from veilmine.request import PREVIEWED, Output, Plan
 
 if TYPE_CHECKING:
     from veilmine.result import Result
@@ -69,6 +69,19 @@ def demo(quiet: bool, **options: Any) -> None:
     release = {"catalogue": SHOP_ITEMS} if options["epsilon"] else {"exact": True}
     job = partial(api.simulate, shop(_DEMO_BASKETS, seed=0), parties=3, min_support="2%")
     _show(job, quiet, options | release)
+
+
+@click.command()
+@flags(Plan)
+@flags(Job, only=PREVIEWED)
+def preview(**options: Any) -> None:
+    """The noise to expect in a planned private job.
+
+    It reads no data and spends no budget. Leave out --items if there will be no catalogue.
+    """
+    from veilmine.forecast import preview
+
+    click.echo(preview(**options))
 
 
 def _show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> None:

@@ -117,13 +117,21 @@ def _hints(result: "Result") -> Iterator[str]:
             "dates (--date-format, --date-bucket) are written differently."
         )
         return
-    if length := result.release.swamped_length:
+    length, floor = result.release.swamped_length, result.release.floor
+    if length:
+        remedy = "Lower --top-k" if job.top_k else "Raise the threshold"
         yield (
-            f"Noise swamps the threshold for itemsets of {_counted(length, 'item')} or more, "
-            "so none is reported. Raise --epsilon or the threshold, or bring more baskets."
+            f"Noise swamps the threshold for itemsets of {_counted(length, 'item')} or more, so "
+            f"some or all are left out. {remedy}, raise --epsilon, or bring more baskets."
         )
-    if not len(found):
-        if not length:
+    if floor:
+        remedy = "Raise" if job.catalogue else "Give a --catalogue, or raise"
+        yield (
+            f"Items in fewer than about {floor:,} baskets could not be told from noise. "
+            f"{remedy} --epsilon."
+        )
+    if not found.is_reported.any():
+        if not length and not floor:
             yield "No item is frequent. Lower --min-support or --min-count."
     elif result.rules or job.no_rules:
         return
@@ -131,7 +139,7 @@ def _hints(result: "Result") -> Iterator[str]:
         yield f"No rules: {absent[0]!r} is not a frequent item. Check its spelling and case."
     elif job.max_length == 1:
         yield "No rules: a rule needs two items. Raise --max-length."
-    elif len(found.levels) == 1:
+    elif found.lengths[found.is_reported].max() == 1:
         yield "No rules: no two items are frequent together. Lower --min-support or --min-count."
     else:
         yield "No rules pass the filters. Lower --min-confidence, or relax the other rule options."

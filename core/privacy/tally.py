@@ -1,0 +1,71 @@
+"""Running estimates of the itemsets still in play, and the threshold that they are held to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from veilmine.core.arrays import Bools, Floats, Ints
+from veilmine.core.job import Job
+from veilmine.core.mining.candidates import Listed
+from veilmine.core.privacy.gauge import Measurement
+
+
+@dataclass(eq=False)
+class Tally:
+    """Itemsets of one length."""
+
+    items: Ints
+    counts: Floats
+    errors: Floats
+
+    @classmethod
+    def of(cls, items: Ints, found: Measurement) -> "Tally":
+        return cls(items, found.counts.copy(), found.setting.error(found.counts))
+
+    @classmethod
+    def unknown(cls, items: Ints, guess: float) -> "Tally":
+        return cls(items, np.full(len(items), guess), np.full(len(items), np.inf))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, rows: Ints | Bools) -> "Tally":
+        return Tally(self.items[rows], self.counts[rows], self.errors[rows])
+
+    def listed(self, rows: Ints) -> Listed:
+        return Listed(self.items[rows], self.items[rows])  # counting needs no subsets
+
+    def update(self, rows: Ints, found: Measurement) -> None:
+        """Combine a further measurement with the earlier ones, by inverse variance."""
+        expected = np.where(np.isfinite(self.errors[rows]), self.counts[rows], found.counts)
+        old, new = self.errors[rows] ** -2, found.setting.error(expected) ** -2
+        self.counts[rows] = (old * self.counts[rows] + new * found.counts) / (old + new)
+        self.errors[rows] = (old + new) ** -0.5
+
+    def margins(self, least: float) -> Floats:
+        """By how many standard errors each count is above `least`."""
+        return (self.counts - least) / self.errors
+
+
+def kth_count(tallies: Sequence[Tally], k: int) -> float:
+    """Halfway from the k-th largest estimate to the next, or 0 if there are not so many."""
+    counts = np.sort(np.concatenate([it.counts[np.isfinite(it.errors)] for it in tallies]))[::-1]
+    return float(counts[k - 1 : k + 1].mean()) if len(counts) >= k else 0.0
+
+
+def predicted_kth_count(item_counts: Floats, rows: float, job: Job) -> float:
+    """The k-th largest count if items were independent. Real ones go together, so it errs low."""
+    k, rows = job.top_k or 0, max(rows, item_counts.max(initial=0))
+    shares, lengths = np.ones(1), np.zeros(1, np.int64)
+    for share in np.sort(item_counts / rows)[::-1][:k].clip(0, 1):
+        if len(shares) > k and share <= shares[k]:
+            break
+        short = lengths < (job.max_length or np.inf)
+        shares, lengths = (
+            np.append(shares, shares[short] * share),
+            np.append(lengths, lengths[short] + 1),
+        )
+        best = np.argsort(-shares, kind="stable")[: k + 1]
+        shares, lengths = shares[best], lengths[best]
+    return float(shares[-1] * rows) if len(shares) > k else 0.0

@@ -1,0 +1,174 @@
+"""The default private miner, with real noise. Bounds are wide enough to fail only on a fault."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import reference
+from commands import veilmine as command
+from network import Network
+from reference import itemsets_of, joined, random_baskets, released
+
+import veilmine
+from veilmine.core.data.options import Reading
+from veilmine.core.data.reader import read
+from veilmine.core.data.synthetic import SHOP_ITEMS, shop
+from veilmine.core.privacy.accountant import Accountant
+from veilmine.protos.wire_pb2 import Vector
+
+SHOP = shop(40_000, seed=1)
+
+
+def f_score(found, true):
+    return 2 * len(found.keys() & true.keys()) / (len(found) + len(true))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"catalogue": SHOP_ITEMS}, {"catalogue": SHOP_ITEMS, "delta": 0}, {}],
+    ids=["gaussian", "laplace", "unlisted"],
+)
+@pytest.mark.parametrize("wanted", [{"min_support": "2%"}, {"top_k": 80}])
+@pytest.mark.parametrize("mine", [veilmine.mine, veilmine.simulate])
+def test_sparse_data(mine, wanted, options):
+    result = mine(SHOP, epsilon=2, **wanted, **options)
+    assert f_score(itemsets_of(result), itemsets_of(veilmine.mine(SHOP, **wanted))) > 0.85
+    assert len(result.itemsets) == wanted.get("top_k", len(result.itemsets))
+
+
+def test_intervals_cover_the_truth():
+    true, counts, confidences = itemsets_of(veilmine.mine(SHOP, min_count=100)), [], []
+    for _ in range(6):
+        result = veilmine.mine(SHOP, min_support="1.5%", epsilon=1, catalogue=SHOP_ITEMS)
+        counts += [
+            it.count_low <= true[frozenset(it.items)] <= it.count_high for it in result.itemsets
+        ]
+        for rule in result.rules:
+            left = frozenset(rule.antecedent)
+            confidence = true[left.union(rule.consequent)] / true[left]
+            confidences.append(rule.confidence_low <= confidence <= rule.confidence_high)
+    assert np.mean(counts) > 0.85
+    assert np.mean(confidences) > 0.8
+
+
+def test_bases_beat_the_plain_sieve_on_dense_data(public):
+    mushroom = read(public("mushroom.dat"), Reading()).baskets
+    true = itemsets_of(veilmine.mine(mushroom, min_support="50%"))
+    options = {"min_support": "50%", "epsilon": 1, "delta": 0, "catalogue": mushroom.names}
+
+    def score(mechanism):
+        runs = (veilmine.mine(mushroom, mechanism=mechanism, **options) for _ in range(5))
+        return np.median([f_score(itemsets_of(run), true) for run in runs])
+
+    assert score("auto") > max(0.85, score("sieve"))
+
+
+def shoppers(party):
+    rows = {(f"{party}-{n // 4}", n): ["bread", "milk"][: 1 + n % 2] for n in range(12_000)}
+    rows |= {("patient", n): ["bread", "the only one's drug"] for n in range(3000 * (party == 0))}
+    return rows
+
+
+@pytest.mark.parametrize("parties", [1, 2])
+def test_one_persons_item_is_never_named_while_common_ones_are(parties):
+    options = {"min_count": 1500, "epsilon": 2}
+    if parties == 1:
+        found = itemsets_of(veilmine.mine(shoppers(0), person="c1", **options))
+    else:
+        network = Network(2)
+        parts = [read(shoppers(party), Reading(person="c1")) for party in range(2)]
+        found = released(network.mine(parts, unit="person", **options)[0])
+        opened = b"".join(
+            np.packbits(np.frombuffer(it, np.uint8)).tobytes()
+            for it in network.vectors(Vector.TOTAL)
+        )
+        assert b"milk" in opened
+        assert b"only one" not in opened + network.wire()
+    assert set(found) == set(reference.subsets(["bread", "milk"]))
+    assert found[frozenset(["milk"])] == pytest.approx(6000 * parties, rel=0.3)
+
+
+def test_a_lone_item_stays_under_the_floor_even_with_hardly_any_noise():
+    baskets = [["common"]] * 50 + [["lone"]]
+    options = {"min_count": 1, "epsilon": 10**6}
+    assert set(itemsets_of(veilmine.mine(baskets, **options))) == {frozenset(["common"])}
+    assert set(released(Network(2).mine([baskets, []], **options)[0])) == {frozenset(["common"])}
+    vertical = Network(2).mine([dict(enumerate(baskets))] * 2, layout="vertical", **options)[0]
+    assert vertical.itemsets.names == ["common", "common"]
+
+
+def test_the_unit_follows_the_person_column():
+    result = veilmine.simulate(shoppers(1), person="c1", min_support=0.2, epsilon=2)
+    assert result.privacy["unit"] == "person"
+    assert len(result.itemsets) == 3
+
+
+@pytest.mark.parametrize("wanted", [{"min_count": 40}, {"top_k": 9}])
+@pytest.mark.parametrize("how", ["inner", "outer"])
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_a_generous_budget_finds_the_true_itemsets_of_a_join(delta, how, wanted):
+    rng = random.Random(4)
+    parts = [dict(enumerate(random_baskets(rng, rows, "abc"))) for rows in (200, 230)]
+    options = {"epsilon": 10**6, "delta": delta, "catalogue": list("abc"), "join": how}
+    release = Network(2).mine(parts, layout="vertical", **wanted, **options)[0]
+    true = reference.frequent(joined(parts, how), release.min_count)
+    assert released(release).items() <= true.items()
+    assert len(released(release)) == wanted.get("top_k", len(true))
+
+
+def test_a_floor_above_the_threshold_is_reported():
+    parts = [{key: [f"item {key % 50}"] for key in range(4000)}] * 2
+    release = Network(2).mine(parts, layout="vertical", min_count=65, epsilon=1)[0]
+    assert release.floor > 65
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"min_support": "2%"}, {"top_k": 20, "delta": 0, "catalogue": SHOP_ITEMS}]
+    + [
+        {"top_k": 20, "catalogue": SHOP_ITEMS, "mechanism": it}
+        for it in ("sieve", "dp-relim", "pfp-growth", "truncation", "dpfm", "tf")
+    ],
+)
+def test_every_mechanism_spends_at_most_its_budget(options, monkeypatch):
+    made, of = [], Accountant.of
+    monkeypatch.setattr(Accountant, "of", lambda job: made.append(of(job)) or made[-1])
+    veilmine.mine(SHOP, epsilon=1, **options)
+    (accountant,) = made
+    assert 0 <= accountant.left < Fraction(1, 2)
+
+
+def test_a_preview_is_near_the_real_noise():
+    planned = veilmine.preview(baskets=len(SHOP), basket_size=6, epsilon=1, items=60, parties=1)
+    result = veilmine.mine(SHOP, min_count=planned.realistic_count, epsilon=1, catalogue=SHOP_ITEMS)
+    true = itemsets_of(veilmine.mine(SHOP, min_count=planned.realistic_count))
+    margin = np.median([it.count_high - it.count for it in result.itemsets[-40:]])
+    assert f_score(itemsets_of(result), true) > 0.8
+    assert margin / 2.5 < planned.margin < margin * 2.5
+
+
+@pytest.mark.parametrize(("support", "verdict"), [("0.05%", "too low"), ("2%", "is realistic")])
+def test_the_preview_command(support, verdict):
+    done = command("preview", "--baskets", 90_000, "--epsilon", 1, "--min-support", support)
+    assert verdict in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"epsilon": float("nan")}, "must be a number"),
+        ({"epsilon": -1}, "--epsilon must be"),
+        ({"epsilon": 1, "delta": 0.5}, "--delta must be"),
+        ({"epsilon": 1, "delta": 0}, "needs --catalogue"),
+        ({"epsilon": 1, "colluders": 2}, "one colluder"),
+        ({"epsilon": 1, "delta": 1e-12}, "collide"),
+        ({"epsilon": 1, "catalogue": ["a"], "mechanism": "truncation"}, "one site only"),
+        ({"epsilon": 1, "catalogue": ["a"], "mechanism": "dpfm"}, "takes --top-k"),
+        ({"epsilon": 1, "unit": "person"}, "needs --person"),
+        ({"exact": True, "person": "who"}, "add --epsilon"),
+    ],
+)
+def test_bad_options_are_refused_before_any_data_is_read(options, words):
+    with pytest.raises(veilmine.InputError, match=words):
+        veilmine.simulate("no such file.csv", min_count=5, **options)
