@@ -15,6 +15,7 @@ from veilmine.core.data.collection import key_parts, read_collection
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import QUOTED, unquoted
+from veilmine.core.data.sources import version as version
 from veilmine.core.data.text import Text, load
 from veilmine.core.data.vocabulary import tidy
 from veilmine.core.errors import InputError
