@@ -14,8 +14,8 @@ from veilmine.core.release import Release
 from veilmine.core.run import run
 
 
-async def coordinate(links: Mapping[Member, Link], job: Job, meter: Meter) -> Release:
+async def coordinate(links: Mapping[Member, Link], job: Job, terms: bytes, meter: Meter) -> Release:
     channels = [Channel(link, member.name, meter) for member, link in links.items()]
     with meter.phase("keys"):
-        hub = await convene(channels, list(links), job, meter)
+        hub = await convene(channels, list(links), terms, meter)
     return await run(AsCoordinator(hub), Dataset(Baskets.empty(), "no rows"), job, meter)

@@ -1,93 +1,136 @@
-"""The gRPC server that parties dial, over mutual TLS."""
+"""The coordinator's one port, over mutual TLS, and the streams that carry the rounds."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import grpc
 
-from veilmine.coordinator.rounds import coordinate
-from veilmine.core.crypto.identity import Federation, Identity, Member
-from veilmine.core.errors import PeerError
-from veilmine.core.job import Job
-from veilmine.core.meter import Meter
-from veilmine.core.protocols.channel import MAX_FRAME
-from veilmine.core.release import Release
-from veilmine.protos.wire_pb2 import Frame
-from veilmine.protos.wire_pb2_grpc import add_CoordinatorServicer_to_server
+from veilmine.core.crypto.identity import PARTY, Federation, Identity, Member
+from veilmine.core.errors import InputError, VeilmineError
+from veilmine.core.federation.tls import MESSAGE_LIMIT, ROUNDS
+from veilmine.core.protocols.link import ResumableLink
+from veilmine.protos.wire_pb2 import Farewell
 
-Context: TypeAlias = "grpc.aio.ServicerContext[Frame, Frame]"
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+Links = dict[Member, ResumableLink]
 
 _OPTIONS = [
+    MESSAGE_LIMIT,
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
-    ("grpc.max_receive_message_length", MAX_FRAME),
+    ("grpc.max_concurrent_streams", 100),
+    ("grpc.keepalive_time_ms", 30_000),  # lets go of callers that vanished
 ]
 
 
-class _Stream:
-    """A party's call, as a link."""
-
-    def __init__(self, context: Context, party: str) -> None:
-        self._context = context
-        self._gone = PeerError(f"{party} left before the job was done.")
-
-    async def send(self, frame: Frame) -> None:
-        try:
-            await self._context.write(frame)
-        except grpc.aio.BaseError:
-            raise self._gone from None
-
-    async def receive(self) -> Frame:
-        try:
-            frame = await self._context.read()
-        except grpc.aio.BaseError:
-            raise self._gone from None
-        if not isinstance(frame, Frame):
-            raise self._gone
-        return frame
+async def caller(context: Context, federation: Federation, *roles: str) -> Member:
+    """The member with exactly the caller's certificate, if it has one of these roles."""
+    (pem,) = context.auth_context()["x509_pem_cert"]
+    member = federation.holder(pem)
+    if member is None or member.role not in roles:
+        await context.abort(
+            grpc.StatusCode.PERMISSION_DENIED,
+            f"Only a {' or '.join(roles)} of this federation may do that.",
+        )
+    return member
 
 
-class Server:
-    """Runs one job on all of a federation's parties."""
+class Switchboard:
+    """Connects each party's calls to its own link in a job, and to no other."""
 
     def __init__(self, federation: Federation) -> None:
-        self.port = 0
+        self.jobs: dict[str, Links] = {}
         self._federation = federation
-        loop = asyncio.get_running_loop()
-        self._streams: dict[Member, asyncio.Future[_Stream]] = {
-            member: loop.create_future() for member in federation.parties.values()
-        }
-        self._over = asyncio.Event()
 
-    async def Join(self, _frames: AsyncIterator[Frame], context: Context) -> None:
-        (pem,) = context.auth_context()["x509_pem_cert"]
-        member = self._federation.holder(pem)
-        if member is None or member not in self._streams or self._streams[member].done():
-            await context.abort(grpc.StatusCode.PERMISSION_DENIED, "no part in this job")
-        self._streams[member].set_result(_Stream(context, member.name))
-        await self._over.wait()
+    @asynccontextmanager
+    async def links(
+        self,
+        job: str,
+        roster: Sequence[Member],
+        deadline: float | None,
+        changed: Callable[[], None] = lambda: None,
+    ) -> AsyncIterator[Links]:
+        """If one link fails, all do. On the way out, every party hears how the job ended."""
 
-    async def run(self, job: Job, meter: Meter) -> Release:
+        def spread() -> None:
+            for failure in [it.failure for it in links.values() if it.failure and not it.foreseen]:
+                for link in links.values():
+                    link.fail(failure)
+            changed()
+
+        links = self.jobs[job] = {it: ResumableLink(it.name, deadline, spread) for it in roster}
+        reason = ""
         try:
-            links = {member: await stream for member, stream in self._streams.items()}
-            return await coordinate(links, job, meter)
+            yield links
+            for link in links.values():  # each party still has its last frames to fetch
+                await link.over.wait()
+        except VeilmineError as error:
+            reason = str(error)
+            raise
         finally:
-            self._over.set()
+            await asyncio.gather(*(link.close(Farewell(reason=reason)) for link in links.values()))
+            del self.jobs[job]
+
+    async def join(self, _frames: AsyncIterator[bytes], context: Context) -> None:
+        member = await caller(context, self._federation, PARTY)
+        job = next(
+            (value for key, value in context.invocation_metadata() or () if key == "job"), ""
+        )
+        link = self.jobs.get(str(job), {}).get(member)
+        if link is None or link.over.is_set():
+            await context.abort(
+                grpc.StatusCode.NOT_FOUND, "No such job is running with this party."
+            )
+
+        async def read() -> bytes | None:
+            try:
+                data = await context.read()
+            except grpc.aio.BaseError:
+                return None
+            return data if isinstance(data, bytes) else None
+
+        async def write(data: bytes) -> bool:
+            try:
+                await context.write(data)
+            except (grpc.aio.BaseError, asyncio.InvalidStateError):
+                return False
+            return True
+
+        await link.carry(read, write)
 
 
 @asynccontextmanager
-async def serve(identity: Identity, federation: Federation, address: str) -> AsyncIterator[Server]:
+async def serve(
+    identity: Identity,
+    federation: Federation,
+    address: str,
+    switchboard: Switchboard,
+    add_services: Callable[[grpc.aio.Server], None] = lambda _: None,
+) -> AsyncIterator[int]:
+    """Listen for the block, which is given the port."""
     credentials = grpc.ssl_server_credentials(
         [(identity.key_pem, identity.member.pem)],
-        root_certificates=b"".join(member.pem for member in federation.parties.values()),
+        root_certificates=b"".join(member.pem for member in federation.members),
         require_client_auth=True,
     )
-    listener, server = grpc.aio.server(options=_OPTIONS), Server(federation)
-    add_CoordinatorServicer_to_server(server, listener)  # type: ignore[no-untyped-call]
-    server.port = listener.add_secure_port(address, credentials)
-    await listener.start()
+    # Frames stay bytes until the link parses them, so that it can name the sender of a bad one.
+    join: grpc.RpcMethodHandler[bytes, bytes] = grpc.stream_stream_rpc_method_handler(
+        switchboard.join
+    )
+    server = grpc.aio.server(
+        handlers=[grpc.method_handlers_generic_handler(ROUNDS, {"Join": join})], options=_OPTIONS
+    )
+    add_services(server)
     try:
-        yield server
+        port = server.add_secure_port(address, credentials)
+    except RuntimeError:
+        raise InputError(
+            f"Cannot listen on {address}: it is in use, or is not an address of this machine. "
+            "Give another with --listen."
+        ) from None
+    await server.start()
+    try:
+        yield port
     finally:
-        await listener.stop(grace=5)
+        await server.stop(grace=0.2)

@@ -21,3 +21,46 @@ class LimitError(JobError):
 
 class PeerError(JobError):
     """Another member left the job or broke the protocol."""
+
+
+class ViolationError(PeerError):
+    """Another member broke the protocol."""
+
+
+class VersionError(PeerError):
+    """Another member runs a release that this one cannot talk to."""
+
+
+class UnreadableError(JobError):
+    """A party could not read its data. The reason stays with its operator."""
+
+
+class RefusalError(JobError):
+    """A party's policy does not allow the job."""
+
+    def __init__(self, party: str, rule: str) -> None:
+        super().__init__(party, rule)
+        self.party = party
+        self.rule = rule
+
+    def __str__(self) -> str:
+        return f"{self.party} refused the job, by its rule {self.rule}: {RULES[self.rule]}"
+
+
+RULES = {
+    "allow_exact": "it releases no exact counts. Use epsilon, or ask it to allow them.",
+    "epsilon_budget": "it has too little ε left. Lower epsilon, or ask it for more.",
+    "delta_budget": "it has too little δ left. Lower delta, or ask it for more.",
+    "min_count": "the job would open an exact count that is too low. Raise the threshold, and do "
+    "not use the sum protocol.",
+    "min_colluders": "it wants the noise to withstand more members. Raise colluders.",
+    "min_parties": "it wants more parties in a job. Name more members.",
+    "protocols": "it does not allow this protocol. Use sealed.",
+    "independent_coordinator": "a vertical job relies on the coordinator being independent, "
+    "which it has not declared.",
+    "approval": "its operator rejected it.",
+    "unit": "it has no person column, or protects whole persons only. Change unit.",
+    "max_candidates": "the job may take more candidates than it allows. Lower max_candidates.",
+    "members": "the job is a repeat, or is not signed by an analyst in its federation file.",
+    "policy": "it cannot read its own policy.toml. Its operator should run `veilmine doctor`.",
+}

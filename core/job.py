@@ -1,18 +1,17 @@
 """What is to be mined. Every member holds the same job, and derives all else from it."""
 
-import dataclasses
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from veilmine.core.errors import InputError
 from veilmine.core.options import (
+    as_options,
     choice,
     flag_of,
-    fraction,
     name_list,
     names_of,
     number,
@@ -227,19 +226,27 @@ class Job:
                 f"and the coordinator; use at most {parties}."
             )
 
-    def as_options(self) -> dict[str, Any]:
-        """JSON values that parse back to this job. Fractions stay exact."""
-        values = ((field.name, getattr(self, field.name)) for field in dataclasses.fields(self))
-        return {name: _plain(value) for name, value in values if value is not None}
-
     def to_json(self) -> str:
-        return json.dumps(self.as_options())
+        return json.dumps(as_options(self))
 
     @classmethod
     def from_json(cls, encoded: bytes) -> "Job":
         given = json.loads(encoded)
         refuse_unknown(given, names_of(cls))
         return parse(cls, given)
+
+
+# These only select from a release, so they may be changed after it.
+VIEW_OPTIONS = (
+    "min_confidence", "min_lift", "max_consequent", "antecedent", "consequent", "cross_party",
+    "closed", "maximal", "prune_redundant", "no_rules", "max_rules",
+)  # fmt: skip
+
+
+def overriding(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A flag also replaces a saved option that it would contradict."""
+    overruled = {it for pair in EXCLUSIVE if not flags.keys().isdisjoint(pair) for it in pair}
+    return {name: value for name, value in saved.items() if name not in overruled} | dict(flags)
 
 
 EXCLUSIVE = [
@@ -251,8 +258,22 @@ EXCLUSIVE = [
     ("closed", "maximal"),
 ]
 
+_seconds = number("from 1 to 604800 seconds", lambda x: 1 <= x <= 604_800)
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Fraction):
-        return float(value) if fraction(float(value)) == value else str(value)
-    return list(value) if isinstance(value, tuple) else value
+
+@dataclass(frozen=True)
+class Conduct:
+    """How a job runs on a standing federation."""
+
+    members: tuple[str, ...] = option(
+        name_list, "Parties to take part.  [default: all]", (), "NAMES"
+    )
+    share_with: tuple[str, ...] = option(
+        name_list, "Other analysts who may read the result.", (), "NAMES"
+    )
+    wait: Fraction = option(
+        _seconds, "How long to wait for the others to be there.", Fraction(60), "SECONDS"
+    )
+    deadline: Fraction = option(
+        _seconds, "How long a member may be unreachable mid-job.", Fraction(300), "SECONDS"
+    )

@@ -1,7 +1,10 @@
 """A site's own log. Nothing in it is sent, or part of a release, and it holds no data values."""
 
 import logging
+import traceback
 from collections.abc import Callable
+
+from veilmine.core.errors import VeilmineError
 
 log = logging.getLogger("veilmine")
 
@@ -15,3 +18,16 @@ class Relay(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self._show(record.getMessage())
+
+
+def loggable(error: Exception) -> str:
+    """An unforeseen error's text may hold data, so only its type and place are logged."""
+    if isinstance(error, VeilmineError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} in {place.name}, line {place.lineno}."
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a terminal only shows them."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -13,9 +13,10 @@ class Phase:
     name: str
     candidates: int | None = None
     frequent: int | None = None
-    seconds: float | None = None  # None while the phase runs
-    bytes: int = 0
+    seconds: float | None = None
+    bytes: int | None = None
     rounds: int = 0
+    done: bool = False
 
 
 Progress = Callable[[Phase], None]
@@ -40,13 +41,14 @@ class Meter:
         yield phase
         phase.seconds = round(time.perf_counter() - started, 4)
         phase.bytes, phase.rounds = self.bytes - sent, self.rounds - rounds
+        phase.done = True
         self.phases.append(phase)
         self._progress(phase)
 
     def record(self, phase: Phase) -> None:
         """Take over a report from another process's meter."""
-        if phase.seconds is not None:
+        if phase.done:
             self.phases.append(phase)
-            self.bytes += phase.bytes
+            self.bytes += phase.bytes or 0
             self.rounds += phase.rounds
         self._progress(phase)

@@ -42,7 +42,7 @@ def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
             raise InputError(f"There is no option {name!r}; {hint}")
 
 
-def parse(kind: type[T], given: Mapping[str, Any]) -> T:
+def parse(kind: type[T], given: Mapping[str, Any], spell: Callable[[str], str] = flag_of) -> T:
     """Build `kind` from those of `given` that are its fields. None means "not given"."""
     values = {}
     for field in dataclasses.fields(kind):  # type: ignore[arg-type]
@@ -51,7 +51,7 @@ def parse(kind: type[T], given: Mapping[str, Any]) -> T:
                 values[field.name] = field.metadata["convert"](value)
             except ValueError as error:
                 raise InputError(
-                    f"{flag_of(field.name)} {error}; got {reprlib.repr(value)}."
+                    f"{spell(field.name)} {error}; got {reprlib.repr(value)}."
                 ) from None
     return kind(**values)
 
@@ -134,4 +134,20 @@ MEMBER_NAMES = "up to 60 ASCII letters, digits, spaces, dots, dashes and undersc
 
 
 def is_member_name(name: Any) -> bool:
-    return isinstance(name, str) and bool(re.fullmatch(r"\w(?:[\w. -]{0,58}\w)?", name, re.ASCII))
+    return (
+        isinstance(name, str)
+        and name != "The coordinator"
+        and bool(re.fullmatch(r"\w(?:[\w. -]{0,58}\w)?", name, re.ASCII))
+    )
+
+
+def as_options(settings: Any) -> dict[str, Any]:
+    """JSON values that parse back to these settings. Fractions stay exact."""
+    values = ((name, getattr(settings, name)) for name in names_of(type(settings)))
+    return {name: _plain(value) for name, value in values if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Fraction):
+        return float(value) if fraction(float(value)) == value else str(value)
+    return list(value) if isinstance(value, tuple) else value

@@ -1,53 +1,75 @@
-"""A party's connection. It dials out over mutual TLS, and listens on no port."""
+"""A party's link for one job. It dials out over mutual TLS, and listens on no port."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import secrets
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 
 import grpc
 
-from veilmine.core.crypto.identity import SERVER_NAME, Federation, Identity
+from veilmine.core.crypto.identity import Federation, Identity
 from veilmine.core.errors import PeerError
-from veilmine.core.protocols.channel import MAX_FRAME, Link
-from veilmine.protos.wire_pb2 import Frame
-from veilmine.protos.wire_pb2_grpc import CoordinatorStub
+from veilmine.core.federation.tls import ROUNDS, channel_settings
+from veilmine.core.protocols.farewell import COORDINATOR, farewell_of
+from veilmine.core.protocols.link import ResumableLink
 
-_OPTIONS = [
-    ("grpc.ssl_target_name_override", SERVER_NAME),
-    ("grpc.enable_http_proxy", 0),  # proxy variables would capture even loopback calls
-    ("grpc.max_receive_message_length", MAX_FRAME),
-]
-_GONE = "The connection to the coordinator ended before the job was done."
+_FINAL = (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.PERMISSION_DENIED)
 
 
-class _Call:
-    """A call to the coordinator, as a link."""
-
-    def __init__(self, call: "grpc.aio.StreamStreamCall[Frame, Frame]") -> None:
-        self._call = call
-
-    async def send(self, frame: Frame) -> None:
-        try:
-            await self._call.write(frame)
-        except (grpc.RpcError, asyncio.InvalidStateError):
-            raise PeerError(_GONE) from None
-
-    async def receive(self) -> Frame:
-        try:
-            frame = await self._call.read()
-        except grpc.RpcError:
-            raise PeerError(_GONE) from None
-        if not isinstance(frame, Frame):
-            raise PeerError(_GONE)
-        return frame
+def back_off(longest: float) -> Iterator[float]:
+    """Pauses that double, with jitter so that parties do not all return at once."""
+    pause = 0.05
+    while True:
+        yield pause * secrets.SystemRandom().uniform(0.5, 1)
+        pause = min(2 * pause, longest)
 
 
 @asynccontextmanager
-async def dial(identity: Identity, federation: Federation, address: str) -> AsyncIterator[Link]:
-    credentials = grpc.ssl_channel_credentials(
-        federation.coordinator.pem, identity.key_pem, identity.member.pem
-    )
-    async with grpc.aio.secure_channel(address, credentials, _OPTIONS) as channel:
-        call = CoordinatorStub(channel).Join()  # type: ignore[no-untyped-call]
-        yield _Call(call)
-        await call.code()  # hanging up first could drop our last frames
+async def dial(
+    identity: Identity, federation: Federation, job: str, deadline: float | None
+) -> AsyncIterator[ResumableLink]:
+    """Keeps the link connected, and tells the coordinator how the block ended."""
+    link, error = ResumableLink(COORDINATOR, deadline), None
+    carrying = asyncio.create_task(_keep_connected(link, identity, federation, job))
+    try:
+        yield link
+    except BaseException as failure:
+        error = failure
+        raise
+    finally:
+        await link.close(farewell_of(identity.member.name, error))
+        carrying.cancel()
+        await asyncio.wait([carrying])
+
+
+async def _keep_connected(
+    link: ResumableLink, identity: Identity, federation: Federation, job: str
+) -> None:
+    for pause in back_off(min(5, (link.deadline or 1) / 8)):
+        async with grpc.aio.secure_channel(*channel_settings(identity, federation)) as channel:
+            await _carry(link, channel.stream_stream(f"/{ROUNDS}/Join")(metadata=(("job", job),)))
+        if link.over.is_set():
+            return
+        await asyncio.sleep(pause)
+
+
+async def _carry(link: ResumableLink, call: "grpc.aio.StreamStreamCall[bytes, bytes]") -> None:
+    async def read() -> bytes | None:
+        try:
+            data = await call.read()
+        except grpc.aio.AioRpcError as error:
+            if error.code() in _FINAL:
+                link.end(
+                    PeerError("The coordinator does not know this job; it may have restarted.")
+                )
+            return None
+        return data if isinstance(data, bytes) else None
+
+    async def write(data: bytes) -> bool:
+        try:
+            await call.write(data)
+        except (grpc.RpcError, asyncio.InvalidStateError):
+            return False
+        return True
+
+    await link.carry(read, write)

@@ -1,21 +1,32 @@
 """A party's part in one job, over any link."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from typing import Protocol
 
 from veilmine.core.crypto.identity import Federation, Identity
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Link
+from veilmine.core.protocols.farewell import COORDINATOR
 from veilmine.core.protocols.pool import AsParty
 from veilmine.core.protocols.session import attend
 from veilmine.core.release import Release
 from veilmine.core.run import run
 
 
+class Host(Protocol):
+    """What decides for a party, and holds its data."""
+
+    async def admit(self, terms: bytes, roster: Sequence[str]) -> tuple[Job, int]:
+        """The job and the least exact count to open, or a RefusalError."""
+
+    def commit(self, job: Job) -> Dataset:
+        """Called once every party has admitted the job, before anything that depends on data."""
+
+
 async def take_part(
-    link: Link, identity: Identity, federation: Federation, load: Callable[[Job], Dataset]
+    link: Link, identity: Identity, federation: Federation, host: Host, meter: Meter
 ) -> Release:
-    meter = Meter()
-    party = await attend(Channel(link, "The coordinator", meter), identity, federation)
-    return await run(AsParty(party), load(party.job), party.job, meter)
+    party = await attend(Channel(link, COORDINATOR, meter), identity, federation, host.admit)
+    return await run(AsParty(party), host.commit(party.job), party.job, meter)

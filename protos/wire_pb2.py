@@ -24,27 +24,33 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aveilmine/protos/wire.proto\x12\x08veilmine\"\xdf\x01\n\x05\x46rame\x12\x10\n\x08sequence\x18\x01 \x01(\x06\x12 \n\x05offer\x18\x02 \x01(\x0b\x32\x0f.veilmine.OfferH\x00\x12)\n\nsigned_key\x18\x03 \x01(\x0b\x32\x13.veilmine.SignedKeyH\x00\x12+\n\x0bsigned_keys\x18\x04 \x01(\x0b\x32\x14.veilmine.SignedKeysH\x00\x12\"\n\x06vector\x18\x05 \x01(\x0b\x32\x10.veilmine.VectorH\x00\x12\x1e\n\x04size\x18\x06 \x01(\x0b\x32\x0e.veilmine.SizeH\x00\x42\x06\n\x04\x62ody\"a\n\x05Offer\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0f\n\x07session\x18\x02 \x01(\x0c\x12\x0e\n\x06roster\x18\x03 \x03(\t\x12\x11\n\tjob_bytes\x18\x04 \x01(\r\x12\x13\n\x0b\x64\x65\x61ler_seed\x18\x05 \x01(\x0c\"+\n\tSignedKey\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\tsignature\x18\x02 \x01(\x0c\"/\n\nSignedKeys\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.veilmine.SignedKey\"\xdd\x01\n\x06Vector\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.veilmine.Vector.Kind\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x9f\x01\n\x04Kind\x12\x0f\n\x0bUNSPECIFIED\x10\x00\x12\x07\n\x03JOB\x10\x01\x12\r\n\tGROUP_KEY\x10\x02\x12\t\n\x05SHARE\x10\x03\x12\t\n\x05TOTAL\x10\x04\x12\x0b\n\x07\x42LINDED\x10\x05\x12\x0e\n\nCORRECTION\x10\x06\x12\r\n\tKEY_RULES\x10\x07\x12\n\n\x06TOKENS\x10\x08\x12\t\n\x05SLOTS\x10\t\x12\x08\n\x04PART\x10\n\x12\x0b\n\x07MATCHED\x10\x0b\"\x15\n\x04Size\x12\r\n\x05value\x18\x01 \x01(\x06\x32;\n\x0b\x43oordinator\x12,\n\x04Join\x12\x0f.veilmine.Frame\x1a\x0f.veilmine.Frame(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aveilmine/protos/wire.proto\x12\x08veilmine\"\xd8\x02\n\x05\x46rame\x12\x10\n\x08sequence\x18\x01 \x01(\x06\x12 \n\x05offer\x18\x02 \x01(\x0b\x32\x0f.veilmine.OfferH\x00\x12)\n\nsigned_key\x18\x03 \x01(\x0b\x32\x13.veilmine.SignedKeyH\x00\x12+\n\x0bsigned_keys\x18\x04 \x01(\x0b\x32\x14.veilmine.SignedKeysH\x00\x12\"\n\x06vector\x18\x05 \x01(\x0b\x32\x10.veilmine.VectorH\x00\x12\x1e\n\x04size\x18\x06 \x01(\x0b\x32\x0e.veilmine.SizeH\x00\x12\x10\n\x08\x63onsumed\x18\x07 \x01(\x06\x12\x16\n\tresume_at\x18\x08 \x01(\x06H\x01\x88\x01\x01\x12\x19\n\x11\x61waiting_approval\x18\t \x01(\x08\x12$\n\x08\x66\x61rewell\x18\n \x01(\x0b\x32\x12.veilmine.FarewellB\x06\n\x04\x62odyB\x0c\n\n_resume_at\"\xc3\x01\n\x08\x46\x61rewell\x12%\n\x04\x63ode\x18\x01 \x01(\x0e\x32\x17.veilmine.Farewell.Code\x12\x1c\n\x04rule\x18\x02 \x01(\x0e\x32\x0e.veilmine.Rule\x12\x0e\n\x06reason\x18\x03 \x01(\t\"b\n\x04\x43ode\x12\n\n\x06\x46\x41ILED\x10\x00\x12\x08\n\x04\x44ONE\x10\x01\x12\x0b\n\x07REFUSED\x10\x02\x12\x0e\n\nUNREADABLE\x10\x03\x12\x0b\n\x07STOPPED\x10\x04\x12\r\n\tVIOLATION\x10\x05\x12\x0b\n\x07VERSION\x10\x06\"a\n\x05Offer\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0f\n\x07session\x18\x02 \x01(\x0c\x12\x0e\n\x06roster\x18\x03 \x03(\t\x12\x11\n\tjob_bytes\x18\x04 \x01(\r\x12\x13\n\x0b\x64\x65\x61ler_seed\x18\x05 \x01(\x0c\">\n\tSignedKey\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\tsignature\x18\x02 \x01(\x0c\x12\x11\n\tmin_count\x18\x03 \x01(\x06\"/\n\nSignedKeys\x12!\n\x04keys\x18\x01 \x03(\x0b\x32\x13.veilmine.SignedKey\"\xdd\x01\n\x06Vector\x12#\n\x04kind\x18\x01 \x01(\x0e\x32\x15.veilmine.Vector.Kind\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x9f\x01\n\x04Kind\x12\x0f\n\x0bUNSPECIFIED\x10\x00\x12\x07\n\x03JOB\x10\x01\x12\r\n\tGROUP_KEY\x10\x02\x12\t\n\x05SHARE\x10\x03\x12\t\n\x05TOTAL\x10\x04\x12\x0b\n\x07\x42LINDED\x10\x05\x12\x0e\n\nCORRECTION\x10\x06\x12\r\n\tKEY_RULES\x10\x07\x12\n\n\x06TOKENS\x10\x08\x12\t\n\x05SLOTS\x10\t\x12\x08\n\x04PART\x10\n\x12\x0b\n\x07MATCHED\x10\x0b\"\x15\n\x04Size\x12\r\n\x05value\x18\x01 \x01(\x06*\xee\x01\n\x04Rule\x12\x0b\n\x07NO_RULE\x10\x00\x12\x0f\n\x0b\x41LLOW_EXACT\x10\x01\x12\x12\n\x0e\x45PSILON_BUDGET\x10\x02\x12\x10\n\x0c\x44\x45LTA_BUDGET\x10\x03\x12\r\n\tMIN_COUNT\x10\x04\x12\x11\n\rMIN_COLLUDERS\x10\x05\x12\x0f\n\x0bMIN_PARTIES\x10\x06\x12\r\n\tPROTOCOLS\x10\x07\x12\x1b\n\x17INDEPENDENT_COORDINATOR\x10\x08\x12\x0c\n\x08\x41PPROVAL\x10\t\x12\x08\n\x04UNIT\x10\n\x12\x12\n\x0eMAX_CANDIDATES\x10\x0b\x12\x0b\n\x07MEMBERS\x10\x0c\x12\n\n\x06POLICY\x10\r26\n\x06Rounds\x12,\n\x04Join\x12\x0f.veilmine.Frame\x1a\x0f.veilmine.Frame(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'veilmine.protos.wire_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RULE']._serialized_start=1045
+  _globals['_RULE']._serialized_end=1283
   _globals['_FRAME']._serialized_start=41
-  _globals['_FRAME']._serialized_end=264
-  _globals['_OFFER']._serialized_start=266
-  _globals['_OFFER']._serialized_end=363
-  _globals['_SIGNEDKEY']._serialized_start=365
-  _globals['_SIGNEDKEY']._serialized_end=408
-  _globals['_SIGNEDKEYS']._serialized_start=410
-  _globals['_SIGNEDKEYS']._serialized_end=457
-  _globals['_VECTOR']._serialized_start=460
-  _globals['_VECTOR']._serialized_end=681
-  _globals['_VECTOR_KIND']._serialized_start=522
-  _globals['_VECTOR_KIND']._serialized_end=681
-  _globals['_SIZE']._serialized_start=683
-  _globals['_SIZE']._serialized_end=704
-  _globals['_COORDINATOR']._serialized_start=706
-  _globals['_COORDINATOR']._serialized_end=765
+  _globals['_FRAME']._serialized_end=385
+  _globals['_FAREWELL']._serialized_start=388
+  _globals['_FAREWELL']._serialized_end=583
+  _globals['_FAREWELL_CODE']._serialized_start=485
+  _globals['_FAREWELL_CODE']._serialized_end=583
+  _globals['_OFFER']._serialized_start=585
+  _globals['_OFFER']._serialized_end=682
+  _globals['_SIGNEDKEY']._serialized_start=684
+  _globals['_SIGNEDKEY']._serialized_end=746
+  _globals['_SIGNEDKEYS']._serialized_start=748
+  _globals['_SIGNEDKEYS']._serialized_end=795
+  _globals['_VECTOR']._serialized_start=798
+  _globals['_VECTOR']._serialized_end=1019
+  _globals['_VECTOR_KIND']._serialized_start=860
+  _globals['_VECTOR_KIND']._serialized_end=1019
+  _globals['_SIZE']._serialized_start=1021
+  _globals['_SIZE']._serialized_end=1042
+  _globals['_ROUNDS']._serialized_start=1285
+  _globals['_ROUNDS']._serialized_end=1339
 # @@protoc_insertion_point(module_scope)

@@ -7,21 +7,86 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    NO_RULE: _ClassVar[Rule]
+    ALLOW_EXACT: _ClassVar[Rule]
+    EPSILON_BUDGET: _ClassVar[Rule]
+    DELTA_BUDGET: _ClassVar[Rule]
+    MIN_COUNT: _ClassVar[Rule]
+    MIN_COLLUDERS: _ClassVar[Rule]
+    MIN_PARTIES: _ClassVar[Rule]
+    PROTOCOLS: _ClassVar[Rule]
+    INDEPENDENT_COORDINATOR: _ClassVar[Rule]
+    APPROVAL: _ClassVar[Rule]
+    UNIT: _ClassVar[Rule]
+    MAX_CANDIDATES: _ClassVar[Rule]
+    MEMBERS: _ClassVar[Rule]
+    POLICY: _ClassVar[Rule]
+NO_RULE: Rule
+ALLOW_EXACT: Rule
+EPSILON_BUDGET: Rule
+DELTA_BUDGET: Rule
+MIN_COUNT: Rule
+MIN_COLLUDERS: Rule
+MIN_PARTIES: Rule
+PROTOCOLS: Rule
+INDEPENDENT_COORDINATOR: Rule
+APPROVAL: Rule
+UNIT: Rule
+MAX_CANDIDATES: Rule
+MEMBERS: Rule
+POLICY: Rule
+
 class Frame(_message.Message):
-    __slots__ = ("sequence", "offer", "signed_key", "signed_keys", "vector", "size")
+    __slots__ = ("sequence", "offer", "signed_key", "signed_keys", "vector", "size", "consumed", "resume_at", "awaiting_approval", "farewell")
     SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     OFFER_FIELD_NUMBER: _ClassVar[int]
     SIGNED_KEY_FIELD_NUMBER: _ClassVar[int]
     SIGNED_KEYS_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
+    CONSUMED_FIELD_NUMBER: _ClassVar[int]
+    RESUME_AT_FIELD_NUMBER: _ClassVar[int]
+    AWAITING_APPROVAL_FIELD_NUMBER: _ClassVar[int]
+    FAREWELL_FIELD_NUMBER: _ClassVar[int]
     sequence: int
     offer: Offer
     signed_key: SignedKey
     signed_keys: SignedKeys
     vector: Vector
     size: Size
-    def __init__(self, sequence: _Optional[int] = ..., offer: _Optional[_Union[Offer, _Mapping]] = ..., signed_key: _Optional[_Union[SignedKey, _Mapping]] = ..., signed_keys: _Optional[_Union[SignedKeys, _Mapping]] = ..., vector: _Optional[_Union[Vector, _Mapping]] = ..., size: _Optional[_Union[Size, _Mapping]] = ...) -> None: ...
+    consumed: int
+    resume_at: int
+    awaiting_approval: bool
+    farewell: Farewell
+    def __init__(self, sequence: _Optional[int] = ..., offer: _Optional[_Union[Offer, _Mapping]] = ..., signed_key: _Optional[_Union[SignedKey, _Mapping]] = ..., signed_keys: _Optional[_Union[SignedKeys, _Mapping]] = ..., vector: _Optional[_Union[Vector, _Mapping]] = ..., size: _Optional[_Union[Size, _Mapping]] = ..., consumed: _Optional[int] = ..., resume_at: _Optional[int] = ..., awaiting_approval: _Optional[bool] = ..., farewell: _Optional[_Union[Farewell, _Mapping]] = ...) -> None: ...
+
+class Farewell(_message.Message):
+    __slots__ = ("code", "rule", "reason")
+    class Code(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        FAILED: _ClassVar[Farewell.Code]
+        DONE: _ClassVar[Farewell.Code]
+        REFUSED: _ClassVar[Farewell.Code]
+        UNREADABLE: _ClassVar[Farewell.Code]
+        STOPPED: _ClassVar[Farewell.Code]
+        VIOLATION: _ClassVar[Farewell.Code]
+        VERSION: _ClassVar[Farewell.Code]
+    FAILED: Farewell.Code
+    DONE: Farewell.Code
+    REFUSED: Farewell.Code
+    UNREADABLE: Farewell.Code
+    STOPPED: Farewell.Code
+    VIOLATION: Farewell.Code
+    VERSION: Farewell.Code
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    RULE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    code: Farewell.Code
+    rule: Rule
+    reason: str
+    def __init__(self, code: _Optional[_Union[Farewell.Code, str]] = ..., rule: _Optional[_Union[Rule, str]] = ..., reason: _Optional[str] = ...) -> None: ...
 
 class Offer(_message.Message):
     __slots__ = ("version", "session", "roster", "job_bytes", "dealer_seed")
@@ -38,12 +103,14 @@ class Offer(_message.Message):
     def __init__(self, version: _Optional[int] = ..., session: _Optional[bytes] = ..., roster: _Optional[_Iterable[str]] = ..., job_bytes: _Optional[int] = ..., dealer_seed: _Optional[bytes] = ...) -> None: ...
 
 class SignedKey(_message.Message):
-    __slots__ = ("key", "signature")
+    __slots__ = ("key", "signature", "min_count")
     KEY_FIELD_NUMBER: _ClassVar[int]
     SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    MIN_COUNT_FIELD_NUMBER: _ClassVar[int]
     key: bytes
     signature: bytes
-    def __init__(self, key: _Optional[bytes] = ..., signature: _Optional[bytes] = ...) -> None: ...
+    min_count: int
+    def __init__(self, key: _Optional[bytes] = ..., signature: _Optional[bytes] = ..., min_count: _Optional[int] = ...) -> None: ...
 
 class SignedKeys(_message.Message):
     __slots__ = ("keys",)

@@ -25,7 +25,7 @@ if _version_not_supported:
     )
 
 
-class CoordinatorStub:
+class RoundsStub:
     """Missing associated documentation comment in .proto file."""
 
     def __init__(self, channel):
@@ -35,24 +35,25 @@ class CoordinatorStub:
             channel: A grpc.Channel.
         """
         self.Join = channel.stream_stream(
-                '/veilmine.Coordinator/Join',
+                '/veilmine.Rounds/Join',
                 request_serializer=veilmine_dot_protos_dot_wire__pb2.Frame.SerializeToString,
                 response_deserializer=veilmine_dot_protos_dot_wire__pb2.Frame.FromString,
                 _registered_method=True)
 
 
-class CoordinatorServicer:
+class RoundsServicer:
     """Missing associated documentation comment in .proto file."""
 
     def Join(self, request_iterator, context):
-        """One party's part in one job. Mutual TLS says which party.
+        """One party's part in one job. Mutual TLS says which party, and the "job" metadata which job.
+        If the stream breaks, the party calls again and both ends go on where they were.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
 
-def add_CoordinatorServicer_to_server(servicer, server):
+def add_RoundsServicer_to_server(servicer, server):
     rpc_method_handlers = {
             'Join': grpc.stream_stream_rpc_method_handler(
                     servicer.Join,
@@ -61,13 +62,13 @@ def add_CoordinatorServicer_to_server(servicer, server):
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
-            'veilmine.Coordinator', rpc_method_handlers)
+            'veilmine.Rounds', rpc_method_handlers)
     server.add_generic_rpc_handlers((generic_handler,))
-    server.add_registered_method_handlers('veilmine.Coordinator', rpc_method_handlers)
+    server.add_registered_method_handlers('veilmine.Rounds', rpc_method_handlers)
 
 
  # This class is part of an EXPERIMENTAL API.
-class Coordinator:
+class Rounds:
     """Missing associated documentation comment in .proto file."""
 
     @staticmethod
@@ -84,7 +85,7 @@ class Coordinator:
         return grpc.experimental.stream_stream(
             request_iterator,
             target,
-            '/veilmine.Coordinator/Join',
+            '/veilmine.Rounds/Join',
             veilmine_dot_protos_dot_wire__pb2.Frame.SerializeToString,
             veilmine_dot_protos_dot_wire__pb2.Frame.FromString,
             options,

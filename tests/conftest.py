@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from consortium import Consortium
 
 from veilmine.core.crypto.keys import Stream
 
@@ -24,3 +25,11 @@ def public():
 @pytest.fixture
 def masks_off(monkeypatch):
     monkeypatch.setattr(Stream, "fill", lambda _, words: np.multiply(words, 0, out=words))
+
+
+@pytest.fixture
+def consortium(tmp_path):
+    """A federation that has not been started."""
+    members = Consortium(tmp_path)
+    yield members
+    members.kill()

@@ -17,6 +17,7 @@ from veilmine.core.options import parse
 from veilmine.core.protocols.channel import MAX_FRAME, Channel
 from veilmine.core.protocols.session import attend, convene
 from veilmine.party.rounds import take_part
+from veilmine.party.simulated import WillingHost
 from veilmine.protos.wire_pb2 import Frame
 
 
@@ -72,9 +73,9 @@ class Network:
             for part in parts
         ]
         return _together(
-            coordinate(self.hub_ends, job, Meter()),
+            coordinate(self.hub_ends, job, job.to_json().encode(), Meter()),
             *(
-                take_part(end, who, self.federation, lambda _, own=own: own)
+                take_part(end, who, self.federation, WillingHost(lambda _, own=own: own), Meter())
                 for end, who, own in zip(self.party_ends, self.identities, baskets, strict=True)
             ),
         )
@@ -84,11 +85,15 @@ class Network:
 
         async def hub():
             channels = [Channel(end, who.name, Meter()) for who, end in self.hub_ends.items()]
-            job = Job(min_count=1, exact=True)
+            job = Job(min_count=1, exact=True).to_json().encode()
             return await at_hub(await convene(channels, list(self.hub_ends), job, Meter()))
 
         async def party(end, who):
-            return await at_party(await attend(Channel(end, "hub", Meter()), who, self.federation))
+            return await at_party(
+                await attend(
+                    Channel(end, "hub", Meter()), who, self.federation, WillingHost(None).admit
+                )
+            )
 
         return _together(hub(), *map(party, self.party_ends, self.identities))
 

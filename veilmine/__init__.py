@@ -7,11 +7,13 @@ from veilmine.core.errors import InputError, JobError, VeilmineError
 
 if TYPE_CHECKING:
     from veilmine.api import mine, simulate
+    from veilmine.client import Client
     from veilmine.forecast import preview
     from veilmine.result import Itemset, Result, Rule
 
 __version__ = "0.1.0"
 __all__ = [
+    "Client",
     "InputError",
     "Itemset",
     "JobError",
@@ -27,6 +29,7 @@ __all__ = [
 _HOMES = {
     "mine": "api",
     "simulate": "api",
+    "Client": "client",
     "preview": "forecast",
     "Itemset": "result",
     "Result": "result",

@@ -1,6 +1,5 @@
 """A result as files. Names appear only inside JSON arrays, so no cell can start a formula."""
 
-import dataclasses
 import json
 import platform
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +13,7 @@ import polars as pl
 from veilmine import __version__
 from veilmine.core.arrays import blocks
 from veilmine.core.mining.itemsets import Itemsets
-from veilmine.core.options import parse
+from veilmine.core.options import as_options, parse
 from veilmine.request import Output
 from veilmine.result import Result
 from veilmine.staging import staged
@@ -46,6 +45,7 @@ def save(result: Result, folder: Path, format: str) -> None:
 
 
 def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
+    phases = [{k: v for k, v in vars(it).items() if k != "done"} for it in result.cost.phases]
     return {
         "format_version": FORMAT_VERSION,
         "transactions": result.transactions,
@@ -59,14 +59,14 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
         "privacy": result.privacy,
         "swamped_length": result.release.swamped_length,
         "floor": result.release.floor,
-        "cost": dataclasses.asdict(result.cost),
+        "cost": vars(result.cost) | {"phases": phases},
         "versions": {
             "veilmine": __version__,
             "python": platform.python_version(),
             "numpy": np.__version__,
             "polars": pl.__version__,
         },
-        "job": result.job.as_options(),
+        "job": as_options(result.job),
     }
 
 

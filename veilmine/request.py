@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.errors import InputError
-from veilmine.core.job import EXCLUSIVE, Job
+from veilmine.core.job import Conduct, Job, overriding
 from veilmine.core.options import (
     MEMBER_NAMES,
     choice,
@@ -129,8 +129,7 @@ def request(
                 f"{job_file} names each party's data and how to read it; give no other DATA."
             )
         tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
-        overruled = {it for pair in EXCLUSIVE if not flags.keys().isdisjoint(pair) for it in pair}
-        options = {name: value for name, value in saved.items() if name not in overruled} | flags
+        options = overriding(saved, flags)
     if not tables:
         raise InputError("There is no data to read; name a file.")
     sites = [
@@ -193,7 +192,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: expected the path of a file in quotes; got {name!r}.")
         return path.parent / name
 
-    kinds = (Job, Reading, Splitting, Output)
+    kinds = (Job, Conduct, Reading, Splitting, Output)
     options = {name.replace("-", "_"): value for name, value in options.items()}
     refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
     data = options.get("data", [])

@@ -58,8 +58,8 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Cost:
-    seconds: float
-    bytes: int
+    seconds: float | None  # a federation's private release has neither
+    bytes: int | None
     rounds: int
     phases: Sequence[Phase]
 
@@ -73,6 +73,7 @@ class Result:
     readings: Sequence[str]  # how each input was understood
     cost: Cost
     inputs: Sequence[Path] = field(default=())
+    guarantee: dict[str, Any] | None = None  # in place of the job's, where others added the noise
 
     @property
     def transactions(self) -> int:
@@ -84,8 +85,8 @@ class Result:
 
     @property
     def privacy(self) -> dict[str, Any] | None:
-        if self.job.epsilon is None:
-            return None
+        if self.guarantee or self.job.epsilon is None:
+            return self.guarantee
         epsilon, delta = float(self.job.epsilon), float(self.job.effective_delta)
         return {"epsilon": epsilon, "delta": delta, "unit": self.job.unit_name}
 
@@ -111,7 +112,7 @@ class Result:
 
     @cached_property
     def tables(self) -> Tables:
-        return Tables.of(self.job, self.release, self.rule_ids)
+        return Tables.of(self.job, self.release, self.rule_ids, bool(self.privacy))
 
     def save(self, folder: str | os.PathLike[str], format: str = "csv") -> None:
         """Write the itemsets, the rules and `run.json`: all of them, or none."""

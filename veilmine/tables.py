@@ -33,10 +33,10 @@ class Tables:
     owners: Spell | None
 
     @classmethod
-    def of(cls, job: Job, release: Release, rules: Rules) -> "Tables":
+    def of(cls, job: Job, release: Release, rules: Rules, noisy: bool) -> "Tables":
         order = release.itemsets.order
         ids = order[shown(release.itemsets, job)[order]]
-        return cls(release, job.epsilon is not None, ids, rules, *_spell(release.itemsets, _tuples))
+        return cls(release, noisy, ids, rules, *_spell(release.itemsets, _tuples))
 
     def spelled(self, speller: Speller) -> "Tables":
         names, owners = _spell(self.release.itemsets, speller)

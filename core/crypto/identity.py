@@ -1,6 +1,7 @@
 """Members, known by their exact self-signed certificates. No authority can mint one."""
 
 import datetime
+import ipaddress
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
-PARTY, COORDINATOR = "party", "coordinator"
+PARTY, COORDINATOR, ANALYST = ROLES = ("party", "coordinator", "analyst")
 
 # A party trusts one server certificate and no other, so the name in it need not be a real host's.
 SERVER_NAME = "coordinator.veilmine.invalid"
@@ -34,6 +35,16 @@ class Member:
     def fingerprint(self) -> bytes:
         return self.certificate.fingerprint(hashes.SHA256())
 
+    @property
+    def hosts(self) -> list[str]:
+        """The host names that a coordinator's certificate was made for."""
+        names = (
+            it.value
+            for it in self.certificate.extensions
+            if it.oid == x509.SubjectAlternativeName.oid
+        )
+        return [str(it.value) for listed in names for it in listed if it.value != SERVER_NAME]
+
     def signed(self, message: bytes, signature: bytes) -> bool:
         key = self.certificate.public_key()
         assert isinstance(key, ec.EllipticCurvePublicKey)
@@ -50,9 +61,9 @@ class Identity:
     key: ec.EllipticCurvePrivateKey = field(repr=False)
 
     @classmethod
-    def create(cls, name: str, role: str, days: int) -> "Identity":
+    def create(cls, name: str, role: str, days: int, hosts: Sequence[str] = ()) -> "Identity":
         key = ec.generate_private_key(ec.SECP256R1())
-        return cls(Member(name, role, _self_signed(key, name, role, days)), key)
+        return cls(Member(name, role, _self_signed(key, name, role, days, hosts)), key)
 
     @property
     def key_pem(self) -> bytes:
@@ -69,6 +80,7 @@ class Identity:
 @dataclass(frozen=True)
 class Federation:
     members: Sequence[Member]
+    address: str = ""  # where the others dial the coordinator
 
     @property
     def coordinator(self) -> Member:
@@ -78,6 +90,9 @@ class Federation:
     def parties(self) -> dict[str, Member]:
         return {member.name: member for member in self.members if member.role == PARTY}
 
+    def named(self, name: str, role: str) -> Member | None:
+        return next((it for it in self.members if (it.name, it.role) == (name, role)), None)
+
     def holder(self, pem: bytes) -> Member | None:
         """The member with exactly this certificate. The name inside it proves nothing."""
         certificate = x509.load_pem_x509_certificate(pem)
@@ -85,7 +100,7 @@ class Federation:
 
 
 def _self_signed(
-    key: ec.EllipticCurvePrivateKey, name: str, role: str, days: int
+    key: ec.EllipticCurvePrivateKey, name: str, role: str, days: int, hosts: Sequence[str]
 ) -> x509.Certificate:
     subject = x509.Name(
         [
@@ -116,6 +131,13 @@ def _self_signed(
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(public), critical=False)
     )
     if role == COORDINATOR:
-        names = x509.SubjectAlternativeName([x509.DNSName(SERVER_NAME)])
+        names = x509.SubjectAlternativeName([_general_name(it) for it in (SERVER_NAME, *hosts)])
         builder = builder.add_extension(names, critical=False)
     return builder.sign(key, hashes.SHA256())
+
+
+def _general_name(host: str) -> x509.GeneralName:
+    try:
+        return x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        return x509.DNSName(host.lower())

@@ -36,10 +36,11 @@ async def search_exactly(
     transactions: int,
     job: Job,
     meter: Meter,
+    min_count: int,
     alone: bool = False,
 ) -> Release:
     """Parties find the top k by lowering the threshold in steps, so that little else is opened."""
-    floor = job.threshold(transactions)
+    floor = max(min_count, job.threshold(transactions))
     for least in _steps(transactions, floor) if job.top_k and not alone else [floor]:
         bar = Bar(min(least, transactions + 1), job.top_k)
         itemsets = await search(oracle_at(bar), job, meter)

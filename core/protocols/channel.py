@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 from numpy.typing import DTypeLike
 
 from veilmine.core.arrays import Words, blocks
-from veilmine.core.errors import PeerError
+from veilmine.core.errors import ViolationError
 from veilmine.core.meter import Meter
 from veilmine.protos.wire_pb2 import Frame, Size, Vector
 
@@ -22,6 +22,10 @@ Kind: TypeAlias = Vector.Kind
 Body = TypeVar("Body", bound=Message)
 
 _FIELD_OF = {it.message_type.name: it.name for it in Frame.DESCRIPTOR.fields if it.message_type}
+
+
+def violation(peer: str, what: str) -> ViolationError:
+    return ViolationError(f"{peer} broke the protocol: {what}.")
 
 
 class Link(Protocol):
@@ -40,8 +44,8 @@ class Channel:
         self._sent = 0
         self._received = 0
 
-    def violation(self, what: str) -> PeerError:
-        return PeerError(f"{self.peer} broke the protocol: {what}.")
+    def violation(self, what: str) -> ViolationError:
+        return violation(self.peer, what)
 
     async def send(self, body: Message) -> None:
         frame = Frame(sequence=self._sent)

@@ -16,8 +16,9 @@ from functools import partial
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, Words, offsets_of
+from veilmine.core.arrays import Words, offsets_of
 from veilmine.core.crypto.keys import keyed_hashes
+from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import LimitError, PeerError
 from veilmine.core.protocols.secure_sum import (
     BITS,
@@ -41,11 +42,10 @@ def hashes(party: Party, names: Sequence[str]) -> Words:
     return keyed_hashes(party.hash_key, map(str.encode, names))[:, 0]
 
 
-async def discover(
-    party: Party, names: Sequence[str], counts: Ints, least: int, most: int
-) -> dict[str, int]:
-    """A party's side. No item's pooled count passes `most`."""
-    bits = ring_bits(len(party.roster) * most, least)
+async def discover(party: Party, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+    """A party's side. All parties together have `most` baskets."""
+    names, counts = baskets.names, baskets.item_counts()
+    bits = ring_bits(most, least)
     hashed = hashes(party, names)
     items = np.arange(len(names))  # those under a heavy prefix
     parents = np.zeros(len(names), np.int64)  # which heavy prefix, in ascending order
@@ -56,7 +56,9 @@ async def discover(
         nodes = parents << step | digits.astype(np.int64)
         weights = np.zeros(size << step, np.int64)
         np.add.at(weights, nodes, counts[items])
-        shares = weights.clip(max=most).astype(word_type(bits))  # only colliding items can pass it
+        shares = weights.clip(max=len(baskets)).astype(
+            word_type(bits)
+        )  # only colliding items can pass it
         shares = await share_shortfalls(party, shares, bits)
         heavy = unpack(~await open_to_parties(party, shares, BITS), len(weights))
         found, alive = np.flatnonzero(heavy), heavy[nodes]
@@ -73,7 +75,7 @@ async def discover(
 
 async def assist(hub: Hub, least: int, most: int) -> dict[str, int]:
     """The coordinator's side."""
-    bits = ring_bits(len(hub.channels) * most, least)
+    bits = ring_bits(most, least)
     depth, size = 0, 1
     while depth < _HASH_BITS:
         step = _step(depth, size)

@@ -31,9 +31,11 @@ from veilmine.core.release import Release
 async def mine_exactly(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
-        transactions = int((await pool.total(np.array([len(baskets)])))[0])
+        transactions = await pool.open_rows(len(baskets), job)
     rounds = partial(_Rounds, pool, baskets, job, transactions)
-    return await search_exactly(rounds, transactions, job, meter, alone=pool.parties == 1)
+    return await search_exactly(
+        rounds, transactions, job, meter, pool.min_count, alone=pool.parties == 1
+    )
 
 
 class _Rounds:
@@ -51,10 +53,7 @@ class _Rounds:
         if self._catalogue is not None:
             self.number_items(self._catalogue)
             return self._catalogue, await self.frequent(Singles(len(self._catalogue)))
-        baskets = self._baskets
-        found = await self._pool.discover(
-            baskets.names, baskets.item_counts(), self._bar.least, self._most
-        )
+        found = await self._pool.discover(self._baskets, self._bar.least, self._most)
         counts = np.fromiter(found.values(), np.int64)
         return list(found), self._admit(Frequent(np.arange(len(found)), counts))
 

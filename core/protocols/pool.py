@@ -13,12 +13,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from veilmine.core.arrays import Bools, Ints, Words
+from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.errors import RefusalError
 from veilmine.core.job import Job
 from veilmine.core.protocols import discovery, secure_sum, threshold
 from veilmine.core.protocols.secure_sum import BITS, INTEGERS, Group
 from veilmine.core.protocols.session import Hub, Party
 from veilmine.core.protocols.table import HubTable, PartyTable, Table
+
+_MOST_ROWS = 1 << 40
 
 
 class Pool:
@@ -26,6 +30,12 @@ class Pool:
 
     parties = 1
     index: int | None = 0  # this party's place in the roster; None at the coordinator
+
+    min_count = 1  # the highest that any party's policy sets
+
+    async def open_rows(self, own: int, job: Job) -> int:
+        """The exact number of baskets, if the parties' policies allow it and the threshold."""
+        return own
 
     async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
         """The sum of all members' values modulo 2^bits: signed at 64 bits, and otherwise not."""
@@ -35,18 +45,26 @@ class Pool:
         """Where the members' counts, or shares, add up to `least`. No sum may pass `most`."""
         return counts >= least
 
-    async def discover(
-        self, names: Sequence[str], counts: Ints, least: int, most: int
-    ) -> dict[str, int]:
+    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
         """The names whose pooled count is at least `least`, with those counts."""
+        names, counts = baskets.names, baskets.item_counts()
         return {names[item]: int(counts[item]) for item in np.flatnonzero(counts >= least).tolist()}
 
 
 class JointPool(Pool, ABC):
-    def __init__(self, roster: Sequence[str], index: int | None) -> None:
+    def __init__(self, roster: Sequence[str], index: int | None, min_counts: Sequence[int]) -> None:
+        self.min_count, self._strictest = max(zip(min_counts, roster, strict=True))
         self.roster = roster
         self.parties = len(roster)
         self.index = index
+
+    async def open_rows(self, own: int, job: Job) -> int:
+        rows = np.array([own])
+        if self.min_count <= 1 or await self.reaches(rows, self.min_count, _MOST_ROWS):
+            total = int((await self.total(rows))[0])
+            if job.top_k or job.threshold(total) >= self.min_count:
+                return total
+        raise RefusalError(self._strictest, "min_count")
 
     async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
         words = await self._open(threshold.lift(values, bits), INTEGERS)
@@ -78,13 +96,11 @@ class JointPool(Pool, ABC):
 
 class AsParty(JointPool):
     def __init__(self, party: Party) -> None:
-        super().__init__(party.roster, party.index)
+        super().__init__(party.roster, party.index, party.min_counts)
         self._party = party
 
-    async def discover(
-        self, names: Sequence[str], counts: Ints, least: int, most: int
-    ) -> dict[str, int]:
-        return await discovery.discover(self._party, names, counts, least, most)
+    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+        return await discovery.discover(self._party, baskets, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:
         return discovery.hashes(self._party, names)
@@ -104,12 +120,10 @@ class AsParty(JointPool):
 
 class AsCoordinator(JointPool):
     def __init__(self, hub: Hub) -> None:
-        super().__init__(hub.roster, None)
+        super().__init__(hub.roster, None, hub.min_counts)
         self._hub = hub
 
-    async def discover(
-        self, names: Sequence[str], counts: Ints, least: int, most: int
-    ) -> dict[str, int]:
+    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
         return await discovery.assist(self._hub, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:

@@ -1,16 +1,16 @@
 """Key agreement for one job.
 
-Who learns what: everyone learns the job and the roster. Each two parties get a key that nobody
-else has. All parties get a group key, which the coordinator relays but cannot read. Each party
-shares a dealer seed with the coordinator. A party signs its fresh X25519 key together with the
-job and the roster, and checks the others' signatures against its own list of members, so the
-coordinator can neither stand in for a party nor show two parties different jobs.
+Who learns what: everyone learns the job, the roster and each party's `min_count`. Each two parties
+get a key that nobody else has. All parties get a group key, which the coordinator relays but
+cannot read. Each party shares a dealer seed with the coordinator. A party signs its fresh X25519
+key together with the job and the roster, and checks the others' signatures against its own list of
+members, so the coordinator can neither stand in for a party nor show two parties different jobs.
 """
 
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from cryptography.exceptions import InvalidTag
@@ -20,19 +20,22 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from veilmine.core.arrays import Words
 from veilmine.core.crypto.identity import Federation, Identity, Member
 from veilmine.core.crypto.keys import KEY_BYTES, Stream, derive, digest
-from veilmine.core.errors import PeerError
+from veilmine.core.errors import VersionError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
-from veilmine.core.protocols.channel import Channel, Kind
+from veilmine.core.protocols.channel import Channel, Kind, violation
 from veilmine.protos.wire_pb2 import Offer, SignedKey, SignedKeys, Vector
 
 VERSION = 1
 
-_MAX_JOB_BYTES = 1 << 28
+MAX_TERMS = 1 << 28
 _NONCE = bytes(12)  # each wrapping key encrypts one message
 _WRAPPED = KEY_BYTES + 16
 
 T = TypeVar("T")
+
+# From the terms and the roster to the job and the least exact count that this party will open.
+Admit = Callable[[bytes, Sequence[str]], Awaitable[tuple[Job, int]]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +45,7 @@ class Party:
     channel: Channel
     job: Job
     roster: Sequence[str]
+    min_counts: Sequence[int]
     index: int
     pairs: dict[int, Stream]  # by the other party's index
     group: Stream
@@ -65,6 +69,7 @@ class Hub:
     dealers: Sequence[Stream]
     private: Stream  # nobody else has its key
     meter: Meter
+    min_counts: Sequence[int] = ()
 
     @property
     def roster(self) -> list[str]:
@@ -89,10 +94,10 @@ class Hub:
 
 
 async def convene(
-    channels: Sequence[Channel], roster: Sequence[Member], job: Job, meter: Meter
+    channels: Sequence[Channel], roster: Sequence[Member], terms: bytes, meter: Meter
 ) -> Hub:
-    """The coordinator's side."""
-    session, terms = secrets.token_bytes(KEY_BYTES), job.to_json().encode()
+    """The coordinator's side. `terms` spell out the job."""
+    session = secrets.token_bytes(KEY_BYTES)
     context = _context(session, terms, roster)
     seeds = {channel: secrets.token_bytes(KEY_BYTES) for channel in channels}
     dealers = [_dealer(seed, context) for seed in seeds.values()]
@@ -121,21 +126,24 @@ async def convene(
     for channel in channels[1:]:
         wrapped = await channels[0].receive_bytes(Vector.GROUP_KEY, _WRAPPED)
         await channel.send_bytes(Vector.GROUP_KEY, wrapped)
-    return hub
+    return replace(hub, min_counts=[key.min_count for key in keys.keys])
 
 
-async def attend(channel: Channel, identity: Identity, federation: Federation) -> Party:
+async def attend(
+    channel: Channel, identity: Identity, federation: Federation, admit: Admit
+) -> Party:
     """A party's side."""
     offer = await channel.receive(Offer)
     roster = _roster(channel, offer, identity, federation)
     terms = await channel.receive_bytes(Vector.JOB, offer.job_bytes)
-    job = Job.from_json(terms)
-    job.check_parties(len(roster))
+    job, min_count = await admit(terms, [member.name for member in roster])
     context, index = _context(offer.session, terms, roster), roster.index(identity.member)
 
     private = X25519PrivateKey.generate()
     public = private.public_key().public_bytes_raw()
-    await channel.send(SignedKey(key=public, signature=identity.sign(context + public)))
+    own = SignedKey(key=public, min_count=min_count)
+    own.signature = identity.sign(_statement(own, context))
+    await channel.send(own)
     keys = (await channel.receive(SignedKeys)).keys
     if len(keys) != len(roster) or keys[index].key != public:
         raise channel.violation("it changed the list of session keys")
@@ -155,6 +163,7 @@ async def attend(channel: Channel, identity: Identity, federation: Federation) -
         channel,
         job,
         [member.name for member in roster],
+        [key.min_count for key in keys],
         index,
         {other: Stream(derive(key, transcript, "pair masks")) for other, key in shared.items()},
         Stream(derive(group_key, transcript, "group masks")),
@@ -167,14 +176,14 @@ def _roster(
     channel: Channel, offer: Offer, identity: Identity, federation: Federation
 ) -> list[Member]:
     if offer.version != VERSION:
-        raise PeerError(
+        raise VersionError(
             f"{channel.peer} speaks protocol version {offer.version} and this party {VERSION}; "
             "install the same release on both."
         )
     names, parties = list(offer.roster), federation.parties
     if len(set(names)) < len(names) or not {identity.member.name} <= set(names) <= set(parties):
         raise channel.violation("its roster does not match this party's list of members")
-    if offer.job_bytes > _MAX_JOB_BYTES or len(offer.dealer_seed) != KEY_BYTES:
+    if offer.job_bytes > MAX_TERMS or len(offer.dealer_seed) != KEY_BYTES:
         raise channel.violation("it sent a malformed offer")
     return [parties[name] for name in names]
 
@@ -202,15 +211,19 @@ def _context(session: bytes, terms: bytes, roster: Sequence[Member]) -> bytes:
     return digest(b"veilmine session %d" % VERSION, session, terms, *fingerprints)
 
 
+def _statement(key: SignedKey, context: bytes) -> bytes:
+    return context + key.key + key.min_count.to_bytes(8)
+
+
 def _is_signed(key: SignedKey, member: Member, context: bytes) -> bool:
-    return len(key.key) == KEY_BYTES and member.signed(context + key.key, key.signature)
+    return len(key.key) == KEY_BYTES and member.signed(_statement(key, context), key.signature)
 
 
 def _exchange(private: X25519PrivateKey, public: bytes, owner: Member) -> bytes:
     try:
         return private.exchange(X25519PublicKey.from_public_bytes(public))
     except ValueError:
-        raise PeerError(f"{owner.name} broke the protocol: its session key is weak.") from None
+        raise violation(owner.name, "its session key is weak") from None
 
 
 def _dealer(seed: bytes, context: bytes) -> Stream:

@@ -37,11 +37,11 @@ async def mine_exactly(
 ) -> Release:
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
-        transactions = int((await pool.total(np.array([table.rows])))[0])
+        transactions = await pool.open_rows(table.rows, job)
     if transactions == table.slots:  # both are public, so everyone knows that every row matched
         table.masked = False
     rounds = partial(_Rounds, pool, table, baskets, transactions)
-    release = await search_exactly(rounds, transactions, job, meter)
+    release = await search_exactly(rounds, transactions, job, meter, pool.min_count)
     return replace(release, itemsets=untagged(release.itemsets, pool.roster))
 
 

@@ -20,7 +20,7 @@ _DEMO_BASKETS = 60_000
 
 _data = click.argument("data", nargs=-1)
 _job_file = click.option("--job", metavar="FILE", help="TOML file of options; flags override it.")
-_quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 
 
 @click.command()
@@ -29,13 +29,13 @@ _quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 @flags(Reading)
 @flags(Output)
 @_job_file
-@_quiet
+@quiet_flag
 def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
     """Mine one site's own data.
 
     The result is exact unless --epsilon is given. Several files are taken together.
     """
-    _show(partial(api.mine, *data), quiet, options)
+    show(partial(api.mine, *data), quiet, options)
 
 
 @click.command()
@@ -45,19 +45,19 @@ def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
 @flags(Reading)
 @flags(Output)
 @_job_file
-@_quiet
+@quiet_flag
 def simulate(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
     """Mine jointly, with real party processes on this machine.
 
     Each DATA goes to one party, or a single one is cut into --parties. Give --exact or --epsilon.
     """
-    _show(partial(api.simulate, data), quiet, options)
+    show(partial(api.simulate, data), quiet, options)
 
 
 @click.command()
 @click.option("--epsilon", metavar="E", help="Release differentially private counts.")
 @flags(Output)
-@_quiet
+@quiet_flag
 def demo(quiet: bool, **options: Any) -> None:
     """Three parties and a coordinator, on generated data."""
     from veilmine.core.data.synthetic import SHOP_ITEMS, shop
@@ -68,7 +68,7 @@ def demo(quiet: bool, **options: Any) -> None:
     )
     release = {"catalogue": SHOP_ITEMS} if options["epsilon"] else {"exact": True}
     job = partial(api.simulate, shop(_DEMO_BASKETS, seed=0), parties=3, min_support="2%")
-    _show(job, quiet, options | release)
+    show(job, quiet, options | release)
 
 
 @click.command()
@@ -84,7 +84,7 @@ def preview(**options: Any) -> None:
     click.echo(preview(**options))
 
 
-def _show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> None:
+def show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> None:
     with terminal.progress(quiet) as progress:
         result = run(progress=progress, **options)
     terminal.summarise(result)

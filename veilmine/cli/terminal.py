@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from veilmine.core.log import Relay, log
+from veilmine.core.log import Relay, log, printable
 from veilmine.core.meter import Phase, Progress
 
 if TYPE_CHECKING:
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from veilmine.result import Result
 
 _BEST = 10
-
-
-def printable(text: str) -> str:
-    """Text from a file, with control characters spelled out so that a terminal only shows them."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 @contextmanager
@@ -38,7 +33,7 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
             return cleanup.enter_context(console.status(""))
 
         def report(phase: Phase) -> None:
-            show = spinner().update if phase.seconds is None else spinner().console.print
+            show = spinner().console.print if phase.done else spinner().update
             show(_line(phase))
 
         handler = Relay(
@@ -57,7 +52,9 @@ def _line(phase: Phase) -> str:
     if phase.frequent is not None:
         facts.append(f"{phase.frequent:,} frequent")
     if phase.rounds:
-        facts += [_counted(phase.rounds, "round"), _size(phase.bytes)]
+        facts.append(_counted(phase.rounds, "round"))
+    if phase.bytes:
+        facts.append(_size(phase.bytes))
     if phase.seconds is not None:
         facts.append(f"{phase.seconds:.2f} s")
     return f"{phase.name:<9} {', '.join(facts)}"
@@ -84,20 +81,21 @@ def summarise(result: "Result") -> None:
         click.echo(f"Counts are exact, over the {job.join or 'inner'} join of the parties' keys.")
     elif result.parties > 1:
         click.echo(f"Counts are exact, by the {job.protocol or 'sealed'} protocol.")
-    traffic = f", {_size(cost.bytes)} in {cost.rounds:,} rounds" if cost.rounds else ""
-    click.echo(f"Took {cost.seconds:.2f} s{traffic}.")
+    if cost.seconds is not None:
+        traffic = f", {_size(cost.bytes)} in {cost.rounds:,} rounds" if cost.bytes else ""
+        click.echo(f"Took {cost.seconds:.2f} s{traffic}.")
     if result.rules:
         rows = [
             (f"{_side(r.antecedent)} -> {_side(r.consequent)}", f"{r.count:,}", f"{r.support:.2%}",
              f"{r.confidence:.1%}", f"{r.lift:.2f}")
             for r in result.rules[:_BEST]
         ]  # fmt: skip
-        _table(["Best rules", "Count", "Support", "Confidence", "Lift"], rows)
+        table(["Best rules", "Count", "Support", "Confidence", "Lift"], rows)
     elif result.itemsets:
         common = [
             (_side(i.items), f"{i.count:,}", f"{i.support:.2%}") for i in result.itemsets[:_BEST]
         ]
-        _table(["Commonest itemsets", "Count", "Support"], common)
+        table(["Commonest itemsets", "Count", "Support"], common)
     if result.owners:
         shown = {item for r in result.rules[:_BEST] for item in (*r.antecedent, *r.consequent)}
         for party in sorted({result.owners[item] for item in shown}):
@@ -145,17 +143,25 @@ def _hints(result: "Result") -> Iterator[str]:
         yield "No rules pass the filters. Lower --min-confidence, or relax the other rule options."
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool = True) -> None:
+    """With `numbers`, all columns but the first hold figures."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    numbers = (Column(heading, justify="right", no_wrap=True) for heading in headings[1:])
-    table = Table(Column(headings[0], overflow="fold"), *numbers, box=box.SIMPLE_HEAD)
+    columns = (
+        Column(heading, justify="right", no_wrap=True)
+        if at and numbers
+        else Column(heading, overflow="fold")
+        for at, heading in enumerate(headings)
+    )
+    grid = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*map(Text, row))  # as Text, a name is never read as markup
-    Console(width=None if sys.stdout.isatty() else 120).print(table)
+        grid.add_row(
+            *(Text(printable(cell)) for cell in row)
+        )  # as Text, a name is never read as markup
+    Console(width=None if sys.stdout.isatty() else 120).print(grid)
 
 
 def _side(items: Sequence[str]) -> str:

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _GRACE = 2.0  # seconds to wait for the cause, once a member reports being cut off
 _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # the members already compete for the cores
-    "GRPC_VERBOSITY": "NONE",
     "GRPC_ENABLE_FORK_SUPPORT": "0",  # all forks come before gRPC starts
 }
 

@@ -12,23 +12,26 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from veilmine.coordinator.server import serve
+from veilmine.coordinator.rounds import coordinate
+from veilmine.coordinator.server import Switchboard, serve
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
 from veilmine.core.data.dataset import Dataset
-from veilmine.core.errors import InputError, JobError, VeilmineError
+from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
 from veilmine.core.job import Job
 from veilmine.core.log import Relay, log
 from veilmine.core.meter import Meter
 from veilmine.party.client import dial
 from veilmine.party.rounds import take_part
+from veilmine.party.simulated import WillingHost
 from veilmine.simulation.cluster import Described, OwnFile, receive_order
 
 LOOPBACK = "127.0.0.1"
+_JOB = "simulation"
 
 
 def main() -> None:
@@ -64,15 +67,18 @@ def _live(role: Callable[[Connection], Coroutine[Any, Any, None]], caller: Conne
     try:
         asyncio.run(role(caller))
         caller.send(None)
-    except VeilmineError as error:
-        caller.send(error)
-    except MemoryError:
-        caller.send(JobError("A member ran out of memory. Raise the threshold."))
-    except Exception:
-        with suppress(OSError):
-            caller.send(RuntimeError(f"a member failed:\n{traceback.format_exc()}"))
+    except Exception as error:
+        caller.send(_reportable(error))
     finally:
         os._exit(0)
+
+
+def _reportable(error: Exception) -> Exception:
+    if isinstance(error, MemoryError):
+        return JobError("A member ran out of memory. Raise the threshold.")
+    if isinstance(error, VeilmineError):
+        return error
+    return RuntimeError(f"a member failed:\n{''.join(traceback.format_exception(error))}")
 
 
 async def _coordinator(
@@ -80,12 +86,18 @@ async def _coordinator(
 ) -> None:
     job = receive_order(caller)
     asyncio.get_running_loop().add_reader(caller, os._exit, 0)  # nothing more comes but its end
-    async with serve(identity, federation, f"{LOOPBACK}:0") as server:
-        os.write(pipe, server.port.to_bytes(2) * len(federation.parties))
+    switchboard, roster = Switchboard(federation), list(federation.parties.values())
+    # The caller watches every process, so the links need no deadline.
+    async with (
+        serve(identity, federation, f"{LOOPBACK}:0", switchboard) as port,
+        switchboard.links(_JOB, roster, deadline=None) as links,
+    ):
+        os.write(pipe, port.to_bytes(2) * len(roster))
         try:
-            caller.send(await server.run(job, Meter(caller.send)))
+            caller.send(await coordinate(links, job, job.to_json().encode(), Meter(caller.send)))
         except VeilmineError as error:
             caller.send(error)  # before the parties report that they were cut off
+            raise
 
 
 async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:
@@ -104,6 +116,11 @@ async def _party(identity: Identity, federation: Federation, pipe: int, caller: 
 
     log.setLevel(logging.INFO)
     log.addHandler(Relay(caller.send))  # a simulation has one owner, who reads every log
-    port = int.from_bytes(os.read(pipe, 2))
-    async with dial(identity, federation, f"{LOOPBACK}:{port}") as link:
-        await take_part(link, identity, federation, load)
+    federation = replace(federation, address=f"{LOOPBACK}:{int.from_bytes(os.read(pipe, 2))}")
+    async with dial(identity, federation, _JOB, deadline=None) as link:
+        try:
+            await take_part(link, identity, federation, WillingHost(load), Meter())
+        except Exception as error:
+            if not isinstance(error, PeerError):
+                caller.send(_reportable(error))  # before the coordinator reports its fixed code
+            raise

@@ -1,0 +1,211 @@
+"""Takes each job from its order to its stored result, and knows which parties are there."""
+
+import asyncio
+import gc
+from collections import Counter
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from veilmine.coordinator.rounds import coordinate
+from veilmine.coordinator.server import Links, Switchboard
+from veilmine.coordinator.store import CANCELLED, DONE, FAILED, RUNNING, WAITING, JobStore
+from veilmine.core.crypto.identity import Federation, Member
+from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
+from veilmine.core.federation.offload import Across, in_thread
+from veilmine.core.federation.order import Order
+from veilmine.core.federation.record import Record, publishable
+from veilmine.core.federation.store import now
+from veilmine.core.log import log, loggable
+from veilmine.core.meter import Meter, Phase
+from veilmine.core.release import Release
+from veilmine.protos.service_pb2 import Invitation, JobStatus, PhaseReport
+
+_AT_ONCE = 8
+_MOST_UNFINISHED = 1000
+_BEAT = 5  # seconds between signs of life to parties and watchers
+
+
+class _Cancelled(JobError):
+    pass
+
+
+class Scheduler:
+    def __init__(self, federation: Federation, store: JobStore) -> None:
+        self.store = store
+        self.switchboard = Switchboard(federation)
+        self.live: dict[str, JobStatus] = {}  # of the jobs that have not ended
+        self._federation = federation
+        self._present: Counter[Member] = Counter()
+        self._cancelled: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._running = 0
+        self._news = asyncio.Event()
+        store.fail_unfinished()
+
+    def submit(self, order: Order) -> None:
+        if len(self.live) >= _MOST_UNFINISHED:
+            raise JobError("The coordinator has too many unfinished jobs. Try again later.")
+        status = JobStatus(id=order.id, analyst=order.analyst, submitted=now(), state=WAITING)
+        if self.store.add(order, status):
+            log.info("Job %s from %s: %s", order.id, order.analyst, order.describe())
+            self.live[order.id] = status
+            self._tasks.add(task := asyncio.create_task(self._run(order, status)))
+            task.add_done_callback(self._tasks.discard)
+
+    def cancel(self, job: str) -> None:
+        if job in self.live:
+            self._cancelled.add(job)
+            self._announce()
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def news(self, seconds: float = _BEAT) -> None:
+        """Return at the next change to any job or party, or after `seconds`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
+
+    async def invitations(
+        self, party: Member, working_on: Sequence[str]
+    ) -> AsyncGenerator[Invitation, None]:
+        """The party counts as there for as long as this is being read."""
+        for job, links in list(self.switchboard.jobs.items()):
+            if party in links and links[party].joined and job not in working_on:
+                links[party].end(PeerError(f"{party.name} restarted during the job."))
+        self._present[party] += 1
+        self._announce()
+        loop, invited, spoke = asyncio.get_running_loop(), set[str](), -float(_BEAT)
+        try:
+            while True:
+                due = {
+                    job: links[party]
+                    for job, links in self.switchboard.jobs.items()
+                    if party in links
+                }
+                invited &= due.keys()
+                if job := next((it for it in due if it not in invited and not due[it].joined), ""):
+                    invited.add(job)
+                    yield Invitation(job=job, deadline=due[job].deadline)
+                elif loop.time() - spoke >= _BEAT:
+                    spoke = loop.time()
+                    yield Invitation()
+                else:
+                    await self.news()
+        finally:
+            self._present[party] -= 1
+            self._announce()
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
+
+    async def _run(self, order: Order, status: JobStatus) -> None:
+        roster = order.roster(self._federation)
+        try:
+            await self._await_turn(order, roster, status)
+            async with self.switchboard.links(
+                order.id, roster, float(order.conduct.deadline), self._announce
+            ) as links:
+                self._running += 1
+                try:
+                    self._finish(status, await self._play(order, links, status))
+                except Exception as error:
+                    self._finish(status, error)  # before the farewells, which may take a while
+                    raise
+                finally:
+                    self._running -= 1
+        except Exception as error:
+            self._finish(status, error)
+        asyncio.get_running_loop().call_soon(
+            gc.collect
+        )  # calls and errors form cycles round buffers
+
+    async def _await_turn(self, order: Order, roster: list[Member], status: JobStatus) -> None:
+        loop = asyncio.get_running_loop()
+        until = loop.time() + (wait := float(order.conduct.wait))
+        while (
+            absent := [it.name for it in roster if not self._present[it]]
+        ) or self._running >= _AT_ONCE:
+            self._check_cancelled(order)
+            if not absent:
+                until = loop.time() + wait
+            elif loop.time() >= until:
+                raise PeerError(
+                    f"{', '.join(absent)} did not connect within {wait:g} seconds. "
+                    "Start the missing parties, raise wait, or name other members."
+                )
+            self._describe(status, WAITING, f"Waiting for {', '.join(absent) or 'earlier jobs'}.")
+            await self.news(until - loop.time())
+
+    async def _play(self, order: Order, links: Links, status: JobStatus) -> bytes:
+        loop, private = asyncio.get_running_loop(), order.job.epsilon is not None
+
+        def report(phase: Phase) -> None:
+            loop.call_soon_threadsafe(self._report, status, publishable(phase, private))
+
+        meter, across = Meter(report), {member: Across(link) for member, link in links.items()}
+        work: asyncio.Future[Release] = in_thread(
+            partial(coordinate, across, order.job, order.terms, meter)
+        )
+        work.add_done_callback(lambda _: self._announce())
+        self._announce()
+        try:
+            while not work.done():
+                self._check_cancelled(order)
+                for link in links.values():  # the job's thread may be too busy to notice
+                    if link.failure and not link.foreseen:
+                        raise link.failure
+                asked = [link.peer for link in links.values() if link.peer_awaits_approval]
+                waiting = (WAITING, f"Waiting for approval at {', '.join(asked)}.")
+                self._describe(status, *(waiting if asked else (RUNNING, "")))
+                await self.news()
+            release = work.result()
+        finally:
+            work.cancel()
+        log.info(
+            "Job %s took %.2f s and %s bytes.",
+            order.id,
+            sum(it.seconds or 0 for it in meter.phases),
+            f"{meter.bytes:,}",
+        )
+        return Record(
+            order.terms, release, [publishable(it, private) for it in meter.phases]
+        ).pack()
+
+    def _check_cancelled(self, order: Order) -> None:
+        if order.id in self._cancelled:
+            raise _Cancelled(f"{order.analyst} cancelled the job.")
+
+    def _describe(self, status: JobStatus, state: str, detail: str) -> None:
+        if (status.state, status.detail) != (state, detail):
+            status.state, status.detail = state, detail
+            self._announce()
+
+    def _report(self, status: JobStatus, phase: Phase) -> None:
+        if status.phases and not status.phases[-1].done:
+            del status.phases[-1]
+        status.phases.append(PhaseReport(**vars(phase)))
+        self._announce()
+
+    def _finish(self, status: JobStatus, outcome: bytes | Exception) -> None:
+        if status.id not in self.live:
+            return
+        if isinstance(outcome, bytes):
+            status.state, status.detail = DONE, ""
+        else:
+            status.state = CANCELLED if isinstance(outcome, _Cancelled) else FAILED
+            status.detail = (
+                loggable(outcome)
+                if isinstance(outcome, VeilmineError)
+                else f"The coordinator failed: {loggable(outcome)}"
+            )
+            status.bad_input = isinstance(outcome, InputError)
+            log.warning("Job %s %s: %s", status.id, status.state, status.detail)
+        self.store.finish(status, outcome if isinstance(outcome, bytes) else None)
+        del self.live[status.id]
+        self._cancelled.discard(status.id)
+        self._announce()

@@ -1,0 +1,1 @@
+"""What the members of a standing federation share: files, orders, stores and connections."""

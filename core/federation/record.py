@@ -1,0 +1,65 @@
+"""A finished job as it is stored and fetched: a NumPy archive of plain arrays, with no pickle."""
+
+import io
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from veilmine.core.errors import InputError
+from veilmine.core.meter import Phase
+from veilmine.core.mining.itemsets import Itemsets, Level
+from veilmine.core.release import Release
+
+FORMAT_VERSION = 1
+_FACTS = ("transactions", "min_count", "swamped_length", "floor")
+
+
+@dataclass(frozen=True)
+class Record:
+    terms: bytes
+    release: Release
+    phases: list[Phase]
+
+    def pack(self) -> bytes:
+        itemsets = self.release.itemsets
+        facts = {
+            "format_version": FORMAT_VERSION,
+            "release": {name: getattr(self.release, name) for name in _FACTS},
+            "names": list(itemsets.names),
+            "owners": itemsets.owners,
+            "levels": len(itemsets.levels),
+            "phases": list(map(vars, self.phases)),
+        }
+        arrays: dict[str, Any] = {
+            "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8),
+            "terms": np.frombuffer(self.terms, np.uint8),
+            "counts": itemsets.counts,
+            "errors": itemsets.errors,
+            "reported": itemsets.is_reported,
+        }
+        for number, level in enumerate(itemsets.levels):
+            arrays[f"level{number}"] = np.stack([level.items, level.subsets])
+        np.savez(packed := io.BytesIO(), allow_pickle=False, **arrays)
+        return packed.getvalue()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Record":
+        with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
+            facts = json.loads(arrays["facts"].tobytes())
+            if facts["format_version"] != FORMAT_VERSION:
+                raise InputError("This result is from a later release. Upgrade veilmine.")
+            trees = (arrays[f"level{number}"] for number in range(facts["levels"]))
+            levels = [Level(items, subsets, items[:, 0]) for items, subsets in trees]
+            itemsets = Itemsets(facts["names"], levels, facts["owners"], arrays["reported"])
+            release = Release(
+                itemsets=itemsets.with_counts(arrays["counts"], arrays["errors"]),
+                **facts["release"],
+            )
+            return cls(arrays["terms"].tobytes(), release, [Phase(**it) for it in facts["phases"]])
+
+
+def publishable(phase: Phase, private: bool) -> Phase:
+    """Times and traffic depend on the data, so a private release leaves them out."""
+    return replace(phase, seconds=None, bytes=None) if private else replace(phase)

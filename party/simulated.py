@@ -1,0 +1,18 @@
+"""A simulated party has no policy: it accepts any job."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.job import Job
+
+
+@dataclass(frozen=True)
+class WillingHost:
+    load: Callable[[Job], Dataset]
+
+    async def admit(self, terms: bytes, roster: Sequence[str]) -> tuple[Job, int]:
+        return Job.from_json(terms), 1
+
+    def commit(self, job: Job) -> Dataset:
+        return self.load(job)

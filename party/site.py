@@ -1,0 +1,165 @@
+"""A standing party's data and stores, and its decisions on one job."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from veilmine.core.crypto.identity import Federation, Identity
+from veilmine.core.data import reader
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.options import Reading
+from veilmine.core.errors import InputError, RefusalError, UnreadableError
+from veilmine.core.federation.order import Order
+from veilmine.core.job import Job
+from veilmine.core.log import log
+from veilmine.core.protocols.channel import Link, violation
+from veilmine.core.protocols.farewell import COORDINATOR
+from veilmine.core.protocols.link import ResumableLink
+from veilmine.party.audit import PENDING, Audit
+from veilmine.party.ledger import Ledger
+from veilmine.party.policy import Policy
+from veilmine.protos.wire_pb2 import Frame, Vector
+
+_POLL = 0.2  # seconds between looks for the operator's answer
+
+
+class Site:
+    def __init__(
+        self,
+        folder: Path,
+        identity: Identity,
+        federation: Federation,
+        source: Any,
+        reading: Reading,
+    ) -> None:
+        self.folder = folder
+        self.identity = identity
+        self.federation = federation
+        self.reading = reading
+        self.ledger = Ledger(folder)
+        self.audit = Audit(folder)
+        self._source = source
+        self._parsed: dict[bool, tuple[Hashable, Dataset]] = {}  # with keys, and without
+        self._lock = Lock()
+
+    def dataset(self, reading: Reading, keyed: bool = False) -> Dataset:
+        """Parsed again only when the data or the key rules have changed."""
+        with self._lock:
+            stamp = reader.version(self._source, reading), reading
+            if stamp[0] is None or self._parsed.get(keyed, (None,))[0] != stamp:
+                self._parsed.pop(keyed, None)
+                self._parsed[keyed] = stamp, reader.read(self._source, reading, keyed)
+            return self._parsed[keyed][1]
+
+
+class Hearing:
+    """One job's way through the policy, the operator and the ledger, on the job's thread."""
+
+    def __init__(self, site: Site, job: str, link: ResumableLink) -> None:
+        self.order: Order | None = None  # once it is on record here
+        self._site = site
+        self._id = job
+        self._link = link
+        self._tell: Callable[..., object] = asyncio.get_running_loop().call_soon_threadsafe
+
+    async def admit(self, terms: bytes, roster: Sequence[str]) -> tuple[Job, int]:
+        site = self._site
+        try:
+            order = Order.read(terms)
+            order.job.check_parties(len(roster))
+        except InputError:
+            raise violation(COORDINATOR, "it sent a malformed job") from None
+        if (order.id, list(order.conduct.members)) != (self._id, list(roster)):
+            raise violation(COORDINATOR, "its job is not the one that the analyst ordered")
+        if not order.is_signed(site.federation) or not site.audit.open_job(order):
+            raise self._refusal("members")
+        self.order = order
+        policy = self._allowing(order)
+        if policy.approval == "manual":
+            await self._await_operator(order)
+            policy = self._allowing(order)  # it may have changed meanwhile
+        self._dataset = self._read(order)
+        site.audit.move(order.id, "accepted")
+        return order.job, max(1, policy.min_count)
+
+    def commit(self, job: Job) -> Dataset:
+        """Charging only now means that another party's refusal costs this one nothing."""
+        assert self.order is not None
+        if job.epsilon is not None:
+            if rule := self._site.ledger.charge(self.order, self._policy()):
+                raise self._refusal(rule)
+            amounts = f"ε = {float(job.epsilon):g}, δ = {float(job.effective_delta):g}"
+            self._site.audit.note(self._id, "charged", amounts)
+        return self._dataset
+
+    def _allowing(self, order: Order) -> Policy:
+        policy, job = self._policy(), order.job
+        rule = policy.broken_rule(job, len(order.conduct.members), bool(self._site.reading.person))
+        if not rule and job.epsilon is not None:
+            rule = self._site.ledger.shortfall(order, policy)
+        if rule:
+            raise self._refusal(rule)
+        return policy
+
+    def _policy(self) -> Policy:
+        try:
+            return Policy.load(self._site.folder)
+        except InputError as error:
+            log.error("%s", error)
+            raise self._refusal("policy") from None
+
+    async def _await_operator(self, order: Order) -> None:
+        audit = self._site.audit
+        audit.move(order.id, PENDING)
+        log.info(
+            "Job %s awaits `veilmine jobs approve %s`: %s", order.id, order.id, order.describe()
+        )
+        self._tell(self._link.await_approval, True)
+        while (state := audit.state(order.id)) == PENDING:
+            if self._link.failure:
+                raise self._link.failure
+            await asyncio.sleep(_POLL)
+        self._tell(self._link.await_approval, False)
+        if state != "approved":
+            raise self._refusal("approval")
+
+    def _read(self, order: Order) -> Dataset:
+        reading = self._site.reading
+        # Where this party has a key rule of its own, the join compares it with the others'.
+        rules = {name: getattr(reading, name) or rule for name, rule in order.key_rules.items()}
+        try:
+            return self._site.dataset(
+                replace(reading, **rules) if order.job.vertical else reading, order.job.vertical
+            )
+        except InputError:  # whose text may quote the data
+            raise UnreadableError(
+                "The data cannot be read for this job. `veilmine doctor` says why."
+            ) from None
+
+    def _refusal(self, rule: str) -> RefusalError:
+        return RefusalError(self._site.identity.member.name, rule)
+
+
+class Audited:
+    """A link that puts each kind of message on record before the first of its kind leaves."""
+
+    def __init__(self, link: Link, audit: Audit, job: str) -> None:
+        self.messages: Counter[str] = Counter()
+        self._link = link
+        self._audit = audit
+        self._job = job
+
+    async def send(self, frame: Frame) -> None:
+        body = frame.WhichOneof("body")
+        kind = Vector.Kind.Name(frame.vector.kind).lower() if body == "vector" else str(body)
+        if kind not in self.messages:
+            self._audit.note(self._job, "sending", kind)
+        self.messages[kind] += 1
+        await self._link.send(frame)
+
+    async def receive(self) -> Frame:
+        return await self._link.receive()

@@ -1,0 +1,138 @@
+"""Commands for jobs on a standing federation."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from veilmine.cli import terminal
+from veilmine.cli.flags import flags
+from veilmine.cli.members import PATH, federation_flag
+from veilmine.cli.mining import quiet_flag, show
+from veilmine.core.data.options import Reading
+from veilmine.core.errors import InputError
+from veilmine.core.job import VIEW_OPTIONS, Conduct, Job
+from veilmine.request import Output
+
+_identity = click.option(
+    "--identity", type=PATH, required=True, metavar="DIR", help="Your folder, from keygen."
+)
+
+
+@click.command()
+@click.argument("job", required=False)
+@_identity
+@federation_flag()
+@flags(Job, without=("algorithm",))
+@flags(Conduct)
+@flags(Reading, only=("key_format", "date_bucket", "labels"))
+@flags(Output)
+@click.option("--detach", is_flag=True, help="Print the job's id, and do not wait for it.")
+@quiet_flag
+def submit(
+    job: str | None, identity: Path, federation: Path, detach: bool, quiet: bool, **options: Any
+) -> None:
+    """Run a job on a federation.
+
+    JOB is a TOML file of options; flags override it. A job goes on if this command is stopped: see
+    `veilmine jobs`.
+    """
+    from veilmine.client import Client
+
+    with Client(identity, federation) as client:
+        if detach:
+            click.echo(client.submit(job, **options))
+        else:
+            show(partial(client.run, job), quiet, options)
+
+
+@click.command()
+@click.argument(
+    "action", type=click.Choice(["list", "fetch", "cancel", "approve", "reject"]), default="list"
+)
+@click.argument("id", required=False)
+@_identity
+@federation_flag(required=False)
+@flags(Job, only=VIEW_OPTIONS)
+@flags(Reading, only=("labels",))
+@flags(Output)
+@quiet_flag
+def jobs(
+    action: str,
+    id: str | None,
+    identity: Path,
+    federation: Path | None,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """List, fetch, cancel, approve or reject jobs.
+
+    An analyst asks the coordinator, and needs --federation. A party uses its own records, and is
+    the one to approve or reject. `fetch` may change the rule filters.
+    """
+    from veilmine.core.federation.files import load_identity
+
+    role = load_identity(identity).member.role
+    if action not in _ACTIONS[role]:
+        raise InputError(f"A {role} can only {', '.join(_ACTIONS[role])} jobs. Check --identity.")
+    if (id is None) != (action == "list"):
+        raise InputError("`list` takes no job id, and every other action takes one.")
+    if role == "analyst":
+        _as_analyst(action, id or "", identity, federation, quiet, options)
+    elif role == "party":
+        _as_party(action, id or "", identity, quiet, options)
+    else:
+        from veilmine.coordinator.store import JobStore
+
+        statuses = JobStore(identity).statuses(None)
+        _list([(it.id, it.analyst, it.submitted, it.state, it.detail) for it in statuses])
+
+
+_ACTIONS = {
+    "analyst": ("list", "fetch", "cancel"),
+    "party": ("list", "fetch", "approve", "reject"),
+    "coordinator": ("list",),
+}
+
+
+def _as_analyst(
+    action: str,
+    id: str,
+    identity: Path,
+    federation: Path | None,
+    quiet: bool,
+    options: dict[str, Any],
+) -> None:
+    from veilmine.client import Client
+
+    if federation is None:
+        raise InputError("Give --federation FILE, to reach the coordinator.")
+    with Client(identity, federation) as client:
+        if action == "fetch":
+            show(partial(client.result, id), quiet, options)
+        else:
+            _list(client.jobs() if action == "list" else [client.cancel(id)])
+
+
+def _as_party(action: str, id: str, folder: Path, quiet: bool, options: dict[str, Any]) -> None:
+    from veilmine.party.audit import Audit
+
+    audit = Audit(folder)
+    if action == "list":
+        _list(audit.jobs())
+    elif action == "fetch":
+        from veilmine.fetched import open_result
+
+        show(lambda **given: open_result(audit.record(id), given), quiet, options)
+    else:
+        audit.decide(id, action == "approve")
+        click.echo(f"Job {id} is {audit.state(id)}.")
+
+
+def _list(rows: Sequence[Sequence[str]]) -> None:
+    if rows:
+        terminal.table(["Job", "Analyst", "Submitted", "State", "Detail"], rows, numbers=False)
+    else:
+        click.echo("There are no jobs yet.")

@@ -1,0 +1,188 @@
+"""An analyst's connection to a standing federation."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
+
+import grpc
+
+from veilmine.core.crypto.identity import ANALYST
+from veilmine.core.errors import InputError, JobError
+from veilmine.core.federation.files import enrolled
+from veilmine.core.federation.order import KEY_OPTIONS, Order
+from veilmine.core.federation.tls import channel_settings, chunks
+from veilmine.core.job import VIEW_OPTIONS, Conduct, Job, overriding
+from veilmine.core.log import log
+from veilmine.core.meter import Meter, Phase, Progress
+from veilmine.core.options import names_of, parse, refuse_unknown
+from veilmine.fetched import labels_of, open_result
+from veilmine.protos.service_pb2 import Chunk, JobId, JobStatus, PhaseReport
+from veilmine.protos.service_pb2_grpc import JobsStub
+from veilmine.request import Output, is_path, read_job_file
+from veilmine.result import Result
+from veilmine.staging import check_writable
+
+T = TypeVar("T")
+Where = str | os.PathLike[str]
+
+_BAD_INPUT = (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
+_TRANSIENT = (
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.CANCELLED,
+)
+_CALL_SECONDS = 600
+
+
+class JobInfo(NamedTuple):
+    id: str
+    analyst: str
+    submitted: str
+    state: str
+    detail: str
+
+
+class Client:
+    """`with Client("me", "federation.toml") as client: client.run(min_support=0.01, epsilon=1)`"""
+
+    def __init__(self, identity: Where, federation: Where) -> None:
+        self._identity, self._federation = enrolled(Path(identity), Path(federation), ANALYST)
+        self._connect()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def run(
+        self, job: Where | None = None, *, progress: Progress | None = None, **options: Any
+    ) -> Result:
+        """Submit a job, follow it and return its result. Keywords override the job file."""
+        options = _gathered(job, options)
+        order = self._submit(options)
+        return self._collect(order.id, progress, float(order.conduct.deadline), options)
+
+    def submit(self, job: Where | None = None, **options: Any) -> str:
+        """Only submit it, and return its id."""
+        return self._submit(_gathered(job, options)).id
+
+    def result(self, id: str, *, progress: Progress | None = None, **options: Any) -> Result:
+        """Wait for a job to end. Keywords may change the rule filters, labels and output."""
+        refuse_unknown(options, [*VIEW_OPTIONS, "labels", *names_of(Output)])
+        return self._collect(id, progress, float(Conduct.wait), options)
+
+    def jobs(self) -> list[JobInfo]:
+        """This analyst's jobs, and those shared with them, oldest first."""
+        return self._call(lambda: list(map(_info, self._stub.List(JobId(), timeout=_CALL_SECONDS))))
+
+    def cancel(self, id: str) -> JobInfo:
+        return _info(self._call(lambda: self._stub.Cancel(JobId(id=id), timeout=_CALL_SECONDS)))
+
+    def _connect(self) -> None:
+        self._channel = grpc.secure_channel(*channel_settings(self._identity, self._federation))
+        self._stub = JobsStub(self._channel)  # type: ignore[no-untyped-call]
+
+    def _submit(self, options: Mapping[str, Any]) -> Order:
+        order = Order.place(self._identity, self._federation, options)
+        pieces, wait = (
+            [Chunk(data=piece) for piece in chunks(order.terms)],
+            float(order.conduct.wait),
+        )
+        self._call(lambda: self._stub.Submit(iter(pieces), timeout=wait + len(pieces)), wait)
+        log.info("Submitted job %s.", order.id)
+        return order
+
+    def _collect(
+        self, id: str, progress: Progress | None, deadline: float, options: Mapping[str, Any]
+    ) -> Result:
+        status = self._follow(id, Meter(progress), deadline)
+        if status.state != "done":
+            raise (InputError if status.bad_input else JobError)(status.detail)
+
+        def fetch() -> bytes:
+            return b"".join(it.data for it in self._stub.Fetch(JobId(id=id), timeout=_CALL_SECONDS))
+
+        return open_result(self._call(fetch, deadline), options)
+
+    def _follow(self, id: str, meter: Meter, deadline: float) -> JobStatus:
+        last = JobStatus()
+
+        def watch() -> None:
+            """Returns early to start a new call, which is how a silent coordinator is noticed."""
+            nonlocal last
+            heard = False
+            try:
+                for status in self._stub.Watch(JobId(id=id), timeout=min(30, deadline / 2)):
+                    if status.state == "waiting" and status.detail not in ("", last.detail):
+                        log.info("%s", status.detail)
+                    for report in status.phases[len(meter.phases) :]:
+                        meter.record(_phase(report))
+                    last, heard = status, True
+            except grpc.RpcError:
+                if not heard:
+                    raise
+
+        while last.state in ("", "waiting", "running"):
+            self._call(watch, deadline)
+        return last
+
+    def _call(self, call: Callable[[], T], patience: float = 5) -> T:
+        """Try again while the coordinator cannot be reached, for `patience` seconds."""
+        until, announced = time.monotonic() + patience, False
+        while True:
+            try:
+                return call()
+            except grpc.RpcError as error:
+                if error.code() not in _TRANSIENT:
+                    raise (InputError if error.code() in _BAD_INPUT else JobError)(
+                        error.details()
+                    ) from None
+            if time.monotonic() >= until:
+                raise JobError(
+                    f"The coordinator at {self._federation.address} was unreachable for "
+                    f"{patience:g} seconds. `veilmine doctor` names the cause."
+                )
+            if not announced:
+                log.info("Waiting for the coordinator at %s.", self._federation.address)
+            announced = True
+            time.sleep(0.25)
+            self.close()
+            self._connect()
+
+
+def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A job file serves `simulate` too. Here, reading the data is each party's affair."""
+    flags = {name: value for name, value in flags.items() if value is not None}
+    refuse_unknown(
+        flags, [*names_of(Job), *names_of(Conduct), *names_of(Output), *KEY_OPTIONS, "labels"]
+    )
+    saved = {} if job_file is None else read_job_file(Path(job_file))
+    options, tables = overriding(saved, flags), [saved, *saved.get("party", [])]
+    if any(name in table for table in tables for name in ("private", "columns")):
+        log.warning(
+            "`private` and `columns` are each party's own settings; the job's are not used."
+        )
+    if options.get("layout") != "vertical" and any("person" in table for table in tables):
+        options.setdefault("unit", "person")
+    if is_path(options.get("catalogue")):
+        from veilmine.core.data.reader import read_catalogue
+
+        options["catalogue"] = read_catalogue(options["catalogue"])
+    if folder := parse(Output, options).out:
+        check_writable(folder)
+    labels_of(options, [])  # a bad file must not come to light after the budget is spent
+    return options
+
+
+def _info(status: JobStatus) -> JobInfo:
+    return JobInfo(*(getattr(status, name) for name in JobInfo._fields))
+
+
+def _phase(report: PhaseReport) -> Phase:
+    return Phase(**{field.name: value for field, value in report.ListFields()})

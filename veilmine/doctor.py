@@ -1,0 +1,125 @@
+"""Names the cause of a bad set-up. gRPC itself says little more than "Socket closed"."""
+
+import socket
+import ssl
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import grpc
+from cryptography import x509
+
+from veilmine.coordinator.store import JobStore
+from veilmine.core.crypto.identity import COORDINATOR, PARTY, ROLES, Federation, Identity
+from veilmine.core.data.options import Reading
+from veilmine.core.errors import InputError, VeilmineError
+from veilmine.core.federation import files
+from veilmine.core.federation.tls import channel_settings, version_mismatch
+from veilmine.core.protocols.session import VERSION
+from veilmine.party.audit import Audit
+from veilmine.party.ledger import Ledger
+from veilmine.party.policy import Policy
+from veilmine.protos.service_pb2 import Greeting
+from veilmine.protos.service_pb2_grpc import JobsStub
+
+_SECONDS = 10
+
+
+def examine(
+    folder: Path, listing: Path, data: str | None, reading: Reading
+) -> Iterator[tuple[str, str, bool]]:
+    """Each subject, what was found, and whether that is a fault."""
+    try:
+        identity, federation = files.enrolled(folder, listing, *ROLES)
+    except InputError as error:
+        yield "identity", str(error), True
+        return
+    member = identity.member
+    yield (
+        "identity",
+        f"{member.name}, {member.role}, until {member.certificate.not_valid_after_utc:%Y-%m-%d}",
+        False,
+    )
+    checks: dict[str, Callable[[], str]] = {"members": partial(_members, federation)}
+    if member.role == PARTY:
+        checks["policy"] = lambda: f"approval is {Policy.load(folder).approval}"
+    if member.role in _STORES:
+        checks["stores"] = partial(_stores, folder, member.role)
+    if data:
+        checks["data"] = partial(_data, data, reading)
+    checks["connection"] = partial(_connection, identity, federation)
+    for subject, check in checks.items():
+        try:
+            yield subject, check(), False
+        except VeilmineError as error:
+            yield subject, str(error), True
+
+
+_STORES = {PARTY: (Ledger, Audit), COORDINATOR: (JobStore,)}
+
+
+def _members(federation: Federation) -> str:
+    for member in federation.members:
+        files.check_dates(member)
+    return ", ".join(member.name for member in federation.members)
+
+
+def _stores(folder: Path, role: str) -> str:
+    for store in _STORES[role]:
+        store(folder).close()
+    return ", ".join(store.FILE for store in _STORES[role])
+
+
+def _data(data: str, reading: Reading) -> str:
+    from veilmine.core.data.reader import read
+
+    dataset = read(data, reading)
+    return f"{dataset.description}; {len(dataset.baskets):,} baskets"
+
+
+def _connection(identity: Identity, federation: Federation) -> str:
+    if _served_certificate(federation.address) != federation.coordinator.certificate:
+        raise InputError(
+            f"The server at {federation.address} has the wrong certificate: it is not the "
+            f"{federation.coordinator.name} of this federation file. Check the address."
+        )
+    with grpc.secure_channel(*channel_settings(identity, federation)) as channel:
+        try:
+            stub = JobsStub(channel)  # type: ignore[no-untyped-call]
+            greeting = stub.Greet(Greeting(version=VERSION), timeout=_SECONDS)
+        except grpc.RpcError:
+            raise InputError(
+                f"The coordinator does not accept the certificate of {identity.member.name}. "
+                "It needs the same federation file, and a restart."
+            ) from None
+    if greeting.version != VERSION:
+        raise InputError(version_mismatch(greeting.version, identity.member.name, VERSION))
+    if set(greeting.fingerprints) != {member.fingerprint for member in federation.members}:
+        raise InputError(
+            "The coordinator's federation file lists other members. All need the same file."
+        )
+    return f"{federation.address}, protocol version {VERSION}"
+
+
+def _served_certificate(address: str) -> x509.Certificate:
+    host, port = files.host_and_port(address)
+    # This only looks at the certificate, and sends nothing.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.set_alpn_protocols(["h2"])
+    try:
+        connection = socket.create_connection((host, port), _SECONDS)
+    except (socket.gaierror, UnicodeError):
+        raise InputError(f"Wrong host name: {host} does not resolve. Check the address.") from None
+    except OSError as error:
+        raise InputError(
+            f"Port {port} of {host} is unreachable ({error.strerror or error}). "
+            "Start the coordinator, and check its --listen and any firewall."
+        ) from None
+    try:
+        with connection, context.wrap_socket(connection) as secured:
+            return x509.load_der_x509_certificate(secured.getpeercert(binary_form=True) or b"")
+    except (OSError, ValueError):
+        raise InputError(
+            f"The service at {address} is not a veilmine coordinator. Check the port."
+        ) from None

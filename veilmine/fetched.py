@@ -1,0 +1,59 @@
+"""From a federation's stored record to a result, with this reader's labels and filters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from veilmine.core.errors import LimitError
+from veilmine.core.federation.order import Order
+from veilmine.core.federation.record import Record
+from veilmine.core.job import VIEW_OPTIONS, Job, overriding
+from veilmine.core.mining.rules import derive_rules
+from veilmine.core.options import as_options, parse
+from veilmine.naming import Labels, relabel
+from veilmine.request import Output
+from veilmine.result import Cost, Result
+
+
+def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
+    record = Record.unpack(packed)
+    order, phases = Order.read(record.terms), record.phases
+    view = {name: options[name] for name in VIEW_OPTIONS if options.get(name) is not None}
+    job = parse(Job, overriding(as_options(order.job), view))
+    itemsets, filters = relabel(
+        record.release.itemsets, labels_of(options, order.conduct.members), job
+    )
+    try:
+        rules = derive_rules(itemsets, record.release.transactions, filters)
+    except LimitError as error:
+        raise LimitError(
+            f"{error} The release is kept: give those options to `veilmine jobs fetch {order.id}`."
+        ) from None
+    timed = job.epsilon is None
+    cost = Cost(
+        round(sum(it.seconds or 0 for it in phases), 4) if timed else None,
+        sum(it.bytes or 0 for it in phases) if timed else None,
+        sum(it.rounds for it in phases),
+        phases,
+    )
+    result = Result(
+        job, replace(record.release, itemsets=itemsets), rules, len(order.conduct.members), [], cost
+    )
+    if (output := parse(Output, options)).out:
+        result.save(output.out, output.format)
+    return result
+
+
+def labels_of(options: Mapping[str, Any], members: Sequence[str]) -> Labels:
+    """`labels` serves every party, unless a job file's [[party]] table of that name has its own."""
+    files = dict.fromkeys([None, *members], options.get("labels"))
+    files |= {
+        it["name"]: it["labels"]
+        for it in options.get("party", [])
+        if {"name", "labels"} <= it.keys()
+    }
+    if not any(files.values()):
+        return {}
+    from veilmine.core.data.reader import read_labels
+
+    return {owner: read_labels(path) for owner, path in files.items() if path}
