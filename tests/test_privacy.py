@@ -119,3 +119,13 @@ def test_when_noise_swamps_the_threshold_nothing_is_reported():
     result = veilmine.mine([["a", "b"]] * 20, min_count=5, epsilon=0.1, catalogue=ITEMS)
     assert len(result.itemsets) == 0
     assert result.release.swamped_length == 1
+
+
+def test_noise_too_large_for_a_word_withholds_the_values(monkeypatch):
+    scales = []
+    monkeypatch.setattr(
+        noise_module, "_draw", lambda n, scale, _: scales.append(scale) or np.zeros(n, np.int64)
+    )
+    noise = Noise(Pool(), Accountant.of(private_job(epsilon=0.0001, delta=0)))
+    assert asyncio.run(noise.total(np.array([7 * UNIT]), 2**34, Fraction(1))).tolist() == [0]
+    assert scales[0] < 2**63 / 1000

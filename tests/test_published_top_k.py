@@ -102,10 +102,10 @@ def test_tf_draws_unlisted_itemsets_as_often_as_it_should():
     counts = {(0,): 3, (1,): 1, (0, 1): 1}
     universe = [*combinations(range(4), 1), *combinations(range(4), 2)]
     weights = {itemset: math.exp(counts.get(itemset, 0) / 2) for itemset in universe}
-    seen = Counter(at_once(tf.choose(baskets, 1, 2, budget(1)))[0] for _ in range(500))
+    seen = Counter(tf.choose(baskets, 1, 2, budget(1))[0] for _ in range(500))
     total = sum(weights.values())
     assert_frequencies(seen, {itemset: weight / total for itemset, weight in weights.items()})
-    assert sorted(at_once(tf.choose(baskets, 99, 2, budget(1)))) == sorted(universe)
+    assert sorted(tf.choose(baskets, 99, 2, budget(1))) == sorted(universe)
 
 
 def test_tf_meets_its_accuracy_bound():
@@ -116,7 +116,7 @@ def test_tf_meets_its_accuracy_bound():
     gamma = 2 * k / epsilon * math.log(10 * k * math.comb(len(MANY) + 1, 2))
     sure = {itemset for itemset, count in exact.items() if count > kth + gamma}
     allowed = {itemset for itemset, count in exact.items() if count >= kth - gamma}
-    runs = [at_once(tf.choose(baskets, k, 2, budget(epsilon))) for _ in range(20)]
+    runs = [tf.choose(baskets, k, 2, budget(epsilon)) for _ in range(20)]
     drawn = [{frozenset(MANY[item] for item in items) for items in run} for run in runs]
     assert sure
     assert sum(sure <= itemsets <= allowed for itemsets in drawn) >= 10
@@ -127,7 +127,7 @@ def test_the_ranking_equals_brute_force(seed):
     rng = random.Random(seed)
     rows, rank, longest = neighbours(rng)[1], rng.randint(1, 60), rng.choice([1, 2, None])
     exact, least = reference.frequent(rows, 1, longest), rng.choice([0, 0, 3])
-    floor, above = at_once(commonest(build(rows), rank, longest, least))
+    floor, above = commonest(build(rows), rank, longest, least)
     assert floor == max([least, *sorted(exact.values(), reverse=True)[rank - 1 : rank]])
     named = {frozenset(ITEMS[item] for item in items): n for items, n in above.items()}
     assert named == {items: n for items, n in exact.items() if n > floor}
@@ -140,7 +140,7 @@ def test_tf_scores_rise_by_at_most_one(seed, monkeypatch):
     monkeypatch.setattr(tf, "_MOST_ITEMS", rng.choice([4, 1000]))
     settings = rng.randint(1, 9), rng.randint(1, 4), rng.randint(0, 5), rng.randint(0, 2)
     (floor, before), (raised, after) = (
-        at_once(tf.truncated(build(rows), *settings)) for rows in neighbours(rng)
+        tf.truncated(build(rows), *settings) for rows in neighbours(rng)
     )
     rises = {after.get(it, raised) - before.get(it, floor) for it in before | after}
     assert rises | {raised - floor} <= {0, 1}
@@ -166,8 +166,8 @@ def test_neighbours_cost_at_most_epsilon(miner, seed, monkeypatch):
         steps.append(("scores", share, scores, 1 if monotonic else 2))
         return winners
 
-    async def choose_again(baskets, k, longest, accountant):
-        chosen = replayed(lambda: at_once(choose(baskets, k, longest, accountant)))
+    def choose_again(baskets, k, longest, accountant):
+        chosen = replayed(lambda: choose(baskets, k, longest, accountant))
         steps.append(("scores", tf.HALF, np.zeros(1), 1))  # these have a test of their own
         return chosen
 
@@ -193,7 +193,7 @@ def test_neighbours_cost_at_most_epsilon(miner, seed, monkeypatch):
 def test_dpfm_size_scores_move_by_at_most_one(seed):
     rng = random.Random(seed)
     settings = rng.randint(1, 40), rng.choice([1, 2, None])
-    before, after = (at_once(dpfm.size_scores(build(rows), *settings)) for rows in neighbours(rng))
+    before, after = (dpfm.size_scores(build(rows), *settings) for rows in neighbours(rng))
     assert np.abs(after - before).max() <= 1
 
 

@@ -14,6 +14,7 @@ import veilmine
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
 from veilmine.core.data.synthetic import SHOP_ITEMS, shop
+from veilmine.core.privacy import hashed_items
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.protos.wire_pb2 import Vector
 
@@ -172,3 +173,39 @@ def test_the_preview_command(support, verdict):
 def test_bad_options_are_refused_before_any_data_is_read(options, words):
     with pytest.raises(veilmine.InputError, match=words):
         veilmine.simulate("no such file.csv", min_count=5, **options)
+
+
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_a_top_k_of_pure_noise_is_called_swamped(delta):
+    options = {"epsilon": 1, "delta": delta, "catalogue": [f"i{n}" for n in range(1000)]}
+    result = veilmine.mine([["unlisted"]] * 5000, top_k=50, max_length=1, **options)
+    assert result.release.swamped_length == 1
+    assert len(result.itemsets) < 15
+
+
+def test_a_row_count_lost_in_noise_is_called_swamped():
+    options = {"epsilon": 0.001, "delta": 0, "catalogue": ["a"], "min_count": 10**9}
+    runs = [veilmine.mine([["a"]], **options).release.swamped_length for _ in range(10)]
+    assert runs.count(1) >= 6
+
+
+def test_a_top_k_far_beyond_what_exists_ends_promptly():
+    catalogue = [f"i{n}" for n in range(2000)]
+    result = veilmine.mine([["i0"]] * 500, top_k=10**7, epsilon=1, catalogue=catalogue)
+    assert result.release.swamped_length == 1
+
+
+def test_a_vertical_top_item_is_not_lost_to_its_own_first_count():
+    parts = [{key: ["a"] for key in range(3000)}, {key: ["b"][: key % 2] for key in range(3000)}]
+    for _ in range(6):
+        release = Network(2).mine(parts, layout="vertical", top_k=1, epsilon=4)[0]
+        assert set(released(release)) == {frozenset([("p0", "a")])}
+
+
+@pytest.mark.parametrize("sites", [1, 2, 1000])
+@pytest.mark.parametrize("delta", [5e-10, 5e-7, 5e-4])
+def test_hash_collisions_stay_within_delta_at_all_of_a_persons_sites(delta, sites):
+    steps, items = hashed_items.plan(delta, sites)
+    assert sum(steps) <= 64
+    assert items > 256
+    assert hashed_items._MOST_HEAVY * items * sites / 2 ** sum(steps) <= delta / 2

@@ -48,8 +48,10 @@ async def sharpen(
     scales = 1 / (np.sqrt(spreads) * typical_norm * _CLIP)
     patterns, times = np.unique(bases.own, return_counts=True)
     totals = np.zeros(len(spreads), np.int64)
+    centre = directions @ mean
     for block in blocks(len(patterns), 1024):
-        projected = (_held(patterns[block], itemsets) - mean) @ directions.T * scales
+        # Sums of fixed-point values are exact, so no row's rounding depends on the rows beside it.
+        projected = (_held(patterns[block], itemsets) @ directions.T - centre) * scales
         norms = _norms(projected, noise.accountant.pure).clip(min=1) * (1 + 1e-9)
         totals += times[block] @ (projected / norms[:, None] * UNIT).astype(np.int64)
     measured = await noise.total(totals, 1, share) / scales

@@ -1,5 +1,6 @@
 """What is done with noisy counts afterwards. None of it reads data, so it costs no budget."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +41,7 @@ def private_release(
         least,
         replace(itemsets, reported=reported),
         swamped_length,
-        round(floor) if floor > least else None,
+        math.ceil(floor) if floor > least else None,
     )
 
 

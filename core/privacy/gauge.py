@@ -98,9 +98,8 @@ class Gauge:
             held = np.array([np.bincount(self._persons, it) for it in held], np.int64)
             pure = self.noise.accountant.pure
             sizes = held.sum(axis=0) if pure else self._squares(baskets, groups)
-        settings = await self._choose(
-            sizes, held, most * (_MOST_BASKETS if self.by_person else 1), aim
-        )
+        most *= _MOST_BASKETS if self.by_person else 1
+        settings = await self._choose(sizes, held, most, aim)
         weights = self.noise.weights(sizes, settings[0].cap)
         weights = weights[self._persons] if self.by_person else weights
         return [weighted_counts(baskets, group, weights) for group in groups], settings
@@ -133,15 +132,15 @@ class Gauge:
         mass, blur = await self._mass(sizes, held, edges, own)
         pooled, middles = mass.sum(axis=0).clip(min=0), bin_middles(edges)
         if not pooled.any():  # too few units show to tell what a cap would lose, so lose nothing
-            return [Setting(most, aim.share - own, 1, noise.error(most, aim.share - own))] * len(
-                held
-            )
+            share = aim.share - own
+            return [Setting(most, share, 1, noise.error(most, share))] * len(held)
         # The tail goes on where the noise hides it.
         hidden = np.arange(np.flatnonzero(pooled)[-1] + 1, len(edges))[:3]
         pooled[hidden] = edges[hidden] * noise.error(1, own) * 0.5 ** np.arange(1, len(hidden) + 1)
         weights = np.array([noise.weights(middles, cap) for cap in edges.tolist()]) / UNIT
-        kept = (weights @ pooled / pooled.sum()).clip(1e-9, 1)
-        spreads = np.sqrt((weights**2 @ pooled / pooled.sum() - kept**2).clip(min=0))
+        # Not matrix products, whose rounding varies by processor: all members must get one cap.
+        kept = np.average(weights, axis=1, weights=pooled).clip(1e-9, 1)
+        spreads = np.sqrt((np.average(weights**2, axis=1, weights=pooled) - kept**2).clip(min=0))
 
         def error(setting: Setting) -> float:
             return float(setting.error(aim.least or 20 * setting.noise))
@@ -163,7 +162,7 @@ class Gauge:
         excess = weights[edges.searchsorted(best.cap)] - best.kept
         doubt = (mass.sum(axis=1).clip(min=1) * (1 - best.kept) / 2) ** 2
         trust = doubt / (doubt + ((blur * excess) ** 2).sum() + 1e-9)
-        shifts = trust * (mass @ excess) / mass.sum(axis=1).clip(min=1)
+        shifts = trust * (mass * excess).sum(axis=1) / mass.sum(axis=1).clip(min=1)
         return [
             replace(best, kept=min(1, max(best.kept / 2, best.kept + it))) for it in shifts.tolist()
         ]

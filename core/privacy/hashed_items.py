@@ -9,7 +9,6 @@ probability at most the accountant's `naming_delta`. A name is opened as the OR 
 bits, so nobody learns who holds it or how many do, unless the coordinator and a party collude.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -35,14 +34,12 @@ async def find_items(
     pool: JointPool, gauge: Gauge, baskets: Baskets, aim: Aim, most: int | None
 ) -> tuple[Sequence[str], Measurement]:
     """The items that may reach `aim.least`, or the `most` commonest."""
-    baskets = gauge.without_units_over(MOST_ITEMS, baskets)
+    steps, most_items = plan(gauge.noise.accountant.naming_delta, gauge.noise.sites)
+    baskets = gauge.without_units_over(most_items, baskets)
     baskets = baskets.over(
         [name for name in baskets.names if len(name.encode()) < 1 << _LENGTH_BITS]
     )
     hashes = pool.hashes(baskets.names)
-    # Half of δ for names bounds collisions, and the floor has the other half.
-    bits = math.log2(2 * _MOST_HEAVY * MOST_ITEMS / gauge.noise.accountant.naming_delta)
-    steps = [_FIRST_BITS] + [_STEP] * math.ceil((bits - _FIRST_BITS) / _STEP)
     each = Aim(aim.share * (1 - _LAST_SHARE) / len(steps), aim.least, 7)
 
     async def measure(nodes: Ints, size: int, aim: Aim) -> Measurement:
@@ -82,6 +79,18 @@ async def find_items(
     names = await _open_names(pool, [own.get(node, "").encode() for node in passed.tolist()])
     real = {name: node for name, node in zip(names, passed, strict=True) if name}
     return list(real), Measurement(found.counts[list(real.values())], found.setting, floor)
+
+
+def plan(naming_delta: float, sites: int) -> tuple[list[int], int]:
+    """The bits that each round adds, and the most items that a unit may have at one site.
+
+    Half of δ for names bounds the chance that any of those shares a heavy hash. The floor has the
+    other half.
+    """
+    steps, needed = [_FIRST_BITS], 2 * _MOST_HEAVY * sites / naming_delta
+    while 2 ** sum(steps) < needed * MOST_ITEMS and sum(steps) + _STEP <= 64:
+        steps.append(_STEP)
+    return steps, min(MOST_ITEMS, int(2 ** sum(steps) / needed))
 
 
 async def _open_names(pool: JointPool, own: list[bytes]) -> list[str]:

@@ -23,6 +23,9 @@ UNIT = 1 << UNIT_BITS  # one basket, in fixed point
 # (Kairouz, Liu and Steinke 2021, theorem 1). The margin covers them, and float rounding.
 _LEAST_SCALE = 4.0
 _MARGIN = 1 + 1e-9
+# The sampler saturates at 64 bits, and a saturated draw hides nothing. Noise past this scale, 2^32
+# baskets, would drown any count, so the values are withheld and the total is noise alone.
+_MOST_SCALE = 2.0**52
 
 
 class Noise:
@@ -76,8 +79,10 @@ class Noise:
         If the values are shares modulo 2^bits, the noisy total must fit in as many, with its sign.
         """
         self.accountant.charge(share)
+        if (scale := self._scale(cap, share)) > _MOST_SCALE:
+            values, scale = np.zeros_like(values), _MOST_SCALE
         if self._adds:
-            values = values + _draw(len(values), self._scale(cap, share), self.accountant.pure)
+            values = values + _draw(len(values), scale, self.accountant.pure)
         return (await self._pool.total(values, bits) << 64 - bits >> 64 - bits) / UNIT
 
     def _scale(self, cap: int, share: Fraction) -> float:

@@ -23,7 +23,7 @@ from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy import components
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.bases import MOST_ITEMS, Bases, is_dense
-from veilmine.core.privacy.estimates import private_release
+from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.gauge import Aim, Gauge
 from veilmine.core.privacy.hashed_items import find_items
 from veilmine.core.privacy.noise import Noise
@@ -53,8 +53,10 @@ _IN_PLAY = 2.8
 _CLOSE = 1.6
 _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supersets
 
+# Of the top k of one length, most must clear a bar that noise alone would lift only a few over.
+_MOSTLY, _FEW = 0.75, 0.05
+
 _PLAUSIBLE_LIFT = 6
-_TOP_K_MARGIN = 0.9
 
 
 async def mine_privately(
@@ -67,23 +69,30 @@ async def mine_privately(
     noise = Noise(pool, Accountant.of(job), job.colluders, job.sites_per_person)
     gauge = Gauge(noise, job.unit == "person", persons)
     with meter.phase("rows"):
-        gauge.rows = transactions = await _count_rows(gauge, len(baskets))
+        transactions, is_clear = await _count_rows(gauge, len(baskets))
+        gauge.rows = transactions
     sieve = _Sieve(pool, gauge, baskets, job, transactions)
     await search(sieve, job, meter)
     with meter.phase("refine") as phase:
         phase.candidates = await sieve.refine()
-    return private_release(
-        job, transactions, assemble(sieve.names, sieve.tables()), sieve.swamped_length, sieve.floor
-    )
+    if job.top_k:
+        sieve.drop_chance_finds()
+    itemsets = assemble(sieve.names, sieve.tables())
+    swamped_length = sieve.swamped_length if is_clear else 1
+    return private_release(job, transactions, itemsets, swamped_length, sieve.floor)
 
 
-async def _count_rows(gauge: Gauge, own: int) -> int:
-    """A glance is enough when there are many. A person's baskets need a cap, which costs more."""
+async def _count_rows(gauge: Gauge, own: int) -> tuple[int, bool]:
+    """Their number, and whether it shows through the noise.
+
+    A glance is enough when there are many. A person's baskets need a cap, which costs more.
+    """
     for share in [4 * ROWS_SHARE] if gauge.by_person else [ROWS_SHARE / 6, ROWS_SHARE]:
         found = await gauge.histogram(np.zeros(own, np.int64), 1, share)
         if found.counts[0] > 150 * found.setting.error(0):
             break
-    return max(1, round(float(found.counts[0])))
+    rows = max(1, round(float(found.counts[0])))
+    return rows, bool(rows > CLEARANCE * found.setting.error(0))
 
 
 class _Sieve:
@@ -110,7 +119,7 @@ class _Sieve:
         else:
             names, found = await screen(self._gauge, self._baskets, job.public_items, aim)
         if job.top_k:
-            self._expected = _TOP_K_MARGIN * predicted_kth_count(found.counts, self._rows, job)
+            self._expected = predicted_kth_count(found.counts, self._rows, job)
         self._baskets = self._baskets.over(names)
         self._tallies.append(Tally.of(np.arange(len(names))[:, None], found))
         self.floor = found.floor
@@ -119,9 +128,8 @@ class _Sieve:
             and job.max_length != 1
             and is_dense(self._likely_items(), self._rows)
         )
-        await self._look_again(
-            _ENOUGH if dense else _ROUGH
-        )  # each item in a basis doubles its bins
+        # Each item in a basis doubles its bins, so dense data needs a sharper look.
+        await self._look_again(_ENOUGH if dense else _ROUGH)
         self._drop_hopeless()
 
         items = self._tallies[0][np.argsort(-self._tallies[0].counts, kind="stable")]
@@ -166,6 +174,17 @@ class _Sieve:
             else:
                 await self._measure(close, self._aim(share, self._least()))
         return calls
+
+    def drop_chance_finds(self) -> None:
+        """A top-k threshold sinks to wherever k values are, even if they are all noise."""
+        least = self._least()
+        for length, tally in enumerate(self._tallies, 1):
+            if (passed := tally.counts >= least).any():
+                chance = min(0.01, _FEW * passed.mean())
+                real = tally.counts > tally.errors * self._gauge.noise.quantile(chance)
+                if real[passed].mean() < _MOSTLY:
+                    self.swamped_length = min(length, self.swamped_length or length)
+                    self._tallies[length - 1] = tally[real]
 
     def tables(self) -> list[Table]:
         return [(it.items, np.rint(it.counts).astype(np.int64), it.errors) for it in self._tallies]
@@ -214,6 +233,8 @@ class _Sieve:
         tally, least = self._tallies[-1], self._least()
         rows = np.flatnonzero(tally.margins(least) > -_IN_PLAY)
         near = tally.errors[abs(tally.margins(least)) < _CLOSE]
+        if not len(near):  # noise may have carried the few candidates well past the threshold
+            near = tally.errors[tally.counts < CLEARANCE * tally.errors]
         if len(near) and np.median(near) * _SWAMPED > least:
             self.swamped_length = self.swamped_length or len(self._tallies)
             rows = np.flatnonzero(

@@ -10,6 +10,9 @@ from veilmine.core.job import Job
 from veilmine.core.mining.candidates import Listed
 from veilmine.core.privacy.gauge import Measurement
 
+_MARGIN = 0.9  # the k-th itemset may be an item, whose next measurement comes out lower
+_MOST_PREDICTED = 50_000  # each item costs a sort of k values
+
 
 @dataclass(eq=False)
 class Tally:
@@ -55,8 +58,10 @@ def kth_count(tallies: Sequence[Tally], k: int) -> float:
 
 
 def predicted_kth_count(item_counts: Floats, rows: float, job: Job) -> float:
-    """The k-th largest count if items were independent. Real ones go together, so it errs low."""
+    """Just under the k-th largest count if items were independent. Real ones go together."""
     k, rows = job.top_k or 0, max(rows, item_counts.max(initial=0))
+    if k > _MOST_PREDICTED:
+        return 0.0
     shares, lengths = np.ones(1), np.zeros(1, np.int64)
     for share in np.sort(item_counts / rows)[::-1][:k].clip(0, 1):
         if len(shares) > k and share <= shares[k]:
@@ -68,4 +73,4 @@ def predicted_kth_count(item_counts: Floats, rows: float, job: Job) -> float:
         )
         best = np.argsort(-shares, kind="stable")[: k + 1]
         shares, lengths = shares[best], lengths[best]
-    return float(shares[-1] * rows) if len(shares) > k else 0.0
+    return float(_MARGIN * shares[-1] * rows) if len(shares) > k else 0.0

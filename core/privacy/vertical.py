@@ -39,6 +39,7 @@ _ROWS_SHARE = Fraction(1, 50)
 _SCREENING_SHARE = Fraction(1, 5)
 _ITEMS_SHARE = Fraction(1, 5)  # of what is left: a row holds few items, but many pairs
 _LEVEL_SHARE = Fraction(1, 2)  # likewise; the depth is not known beforehand
+_MOST_COUNT = 1 << 32  # no join is larger, and more noise would not fit in a word
 
 
 async def mine_privately(
@@ -52,7 +53,10 @@ async def mine_privately(
     transactions = round(rows) if rows > max(0.5, 2 * noise.error(1, _ROWS_SHARE)) else 0
     oracle = _Capped(pool, table, noise, baskets, job, transactions)
     itemsets = untagged(await search(oracle, job, meter), pool.roster)
-    return private_release(job, transactions, itemsets, oracle.swamped_length, oracle.floor)
+    swamped_length = oracle.swamped_length
+    if job.top_k and len(itemsets) < job.top_k and oracle.least > 1:  # the guess was too high
+        swamped_length = swamped_length or 1
+    return private_release(job, transactions, itemsets, swamped_length, oracle.floor)
 
 
 class _Capped:
@@ -70,10 +74,16 @@ class _Capped:
         self._bar = Bar(job.threshold(rows), job.top_k)
         self._owners: Ints = np.zeros(0, np.int64)
 
+    @property
+    def least(self) -> int:
+        return self._bar.least
+
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
         pool, job = self._pool, self._job
         own, floor = await self._screen()
-        floors = np.array([round(floor) * (party == pool.index) for party in range(pool.parties)])
+        floors = np.array(
+            [math.ceil(floor) * (party == pool.index) for party in range(pool.parties)]
+        )
         self.floor = int((await pool.total(floors)).max())
         places = await Owned.gather(pool, list(own))
         tags = await places.spell(pool, np.arange(len(places.names)))
@@ -123,7 +133,7 @@ class _Capped:
         share *= 1 - gauge.HISTOGRAM_SHARE
         caps, most, lost = self._choose_caps(histograms, held, length, len(candidates), share)
         error = noise.error(most, share)
-        if error * CLEARANCE > self._bar.least:
+        if error * CLEARANCE > min(self._bar.least, _MOST_COUNT):
             self.swamped_length = length
             return Frequent.none()
 

@@ -20,10 +20,11 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Pairs
 from veilmine.core.mining.counting import count
+from veilmine.core.mining.depth_first import kth_count
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.published.basis_set import WIDEST, basis_set
-from veilmine.core.privacy.published.top_k import Itemset, commonest, conclude, wanted
+from veilmine.core.privacy.published.top_k import Itemset, conclude, wanted
 from veilmine.core.privacy.selection import pick
 from veilmine.core.release import Release
 
@@ -34,7 +35,7 @@ _SPARE = Fraction(11, 10)  # aim past k, since too few items cost more than too 
 async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Release:
     aim, accountant = math.ceil(_SPARE * wanted(job)), noise.accountant
     with meter.phase("items") as phase:
-        scores = await size_scores(baskets, aim, job.max_length)
+        scores = size_scores(baskets, aim, job.max_length)
         size = 1 + pick(accountant, _SIZING, scores, 1, monotonic=False)[0]
         pairs = 0 if size <= WIDEST or job.max_length == 1 else _pairs_wanted(aim, size)
         share = _PICKING * _item_share(len(baskets.names), size, pairs)
@@ -53,12 +54,12 @@ async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Releas
     return conclude(job, baskets.names, counts, errors)
 
 
-async def size_scores(baskets: Baskets, aim: int, longest: int | None) -> Ints:
+def size_scores(baskets: Baskets, aim: int, longest: int | None) -> Ints:
     """For each λ, how near the λ-th item's count is to that of the itemset ranked `aim`.
 
     A basket raises each of the two by 0 or 1, so their distance moves by at most 1, either way.
     """
-    target, _ = await commonest(baskets, aim, longest)
+    target = kth_count(baskets, aim, longest)
     return -np.abs(np.sort(baskets.item_counts())[::-1][:aim] - target)
 
 

@@ -90,7 +90,10 @@ class Survey:
         if self.is_swamped(1, error, kept):
             return Frequent.none()
         counts = truncated(baskets, limit).item_counts()
-        return self.judge(1, await self.noise.total(counts * UNIT, limit, share), error, kept)
+        found = self.judge(1, await self.noise.total(counts * UNIT, limit, share), error, kept)
+        if self.job.top_k and self.least > 1 and not len(found.numbers):
+            self.swamped_length = 1  # noise lifted the threshold over every count
+        return found
 
     def is_spent(self, size: int) -> bool:
         if spent := self.noise.accountant.left == 0:
@@ -111,7 +114,7 @@ class Survey:
             (np.rint(highest) >= self.least) & (noisy > max(0.5, CLEARANCE * error))
         )
         # Among very many candidates, some that no basket holds clear even a high threshold.
-        by_chance = len(noisy) * math.exp(-math.sqrt(2) * self.least * kept / error) / 2
+        by_chance = len(noisy) * math.exp(-math.sqrt(2) * (self.least - 0.5) * kept / error) / 2
         if by_chance > max(1, len(numbers) * _JUNK):
             self.swamped_length = size
             return Frequent.none()

@@ -22,6 +22,7 @@ from veilmine.core.log import log
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Listed
 from veilmine.core.mining.counting import count
+from veilmine.core.mining.depth_first import kth_count
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.published.top_k import Itemset, commonest, conclude, wanted
@@ -43,7 +44,7 @@ async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Releas
     if job.max_length is None:
         log.info("tf draws itemsets of up to %d items; --max-length changes that.", longest)
     with meter.phase("itemsets"):
-        chosen = [(), *await choose(baskets, wanted(job), longest, noise.accountant)]
+        chosen = [(), *choose(baskets, wanted(job), longest, noise.accountant)]
     with meter.phase("counts", len(chosen) - 1):
         exact = _counts(baskets, chosen)
         noisy = await noise.total(np.array([exact[it] for it in chosen]) * UNIT, len(chosen), HALF)
@@ -51,13 +52,13 @@ async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Releas
     return conclude(job, baskets.names, dict(zip(chosen, noisy.tolist(), strict=True)), errors)
 
 
-async def choose(baskets: Baskets, k: int, longest: int, accountant: Accountant) -> list[Itemset]:
+def choose(baskets: Baskets, k: int, longest: int, accountant: Accountant) -> list[Itemset]:
     by_length = [math.comb(len(baskets.names), length + 1) for length in range(longest)]
     universe = sum(by_length)
     k = min(k, universe)
     scale = draw_scale(accountant, HALF, k)
     gamma = math.ceil(scale * (math.log(k / _FAILURE) + math.log(universe)))
-    floor, above = await truncated(baskets, k, longest, gamma, int(scale / 10))
+    floor, above = truncated(baskets, k, longest, gamma, int(scale / 10))
     scores, listed = np.fromiter(above.values(), np.int64), list(above)
     taken, chosen = set(above), []
     for winner in pick(accountant, HALF, scores, k, unlisted=(universe - len(above), floor)):
@@ -67,13 +68,13 @@ async def choose(baskets: Baskets, k: int, longest: int, accountant: Accountant)
     return chosen
 
 
-async def truncated(
+def truncated(
     baskets: Baskets, k: int, longest: int, gamma: int, negligible: int
 ) -> tuple[int, dict[Itemset, int]]:
     """The floor, and the counts above it. Up to `negligible`, a count hardly changes a weight."""
-    kth, _ = await commonest(baskets, k, longest)
-    last_item, _ = await commonest(baskets, _MOST_ITEMS, 1)
-    return await commonest(baskets, _MOST_LISTED, longest, max(kth - gamma, last_item, negligible))
+    kth = kth_count(baskets, k, longest)
+    last_item = kth_count(baskets, _MOST_ITEMS, 1)
+    return commonest(baskets, _MOST_LISTED, longest, max(kth - gamma, last_item, negligible))
 
 
 def _any_but(taken: Container[Itemset], items: int, by_length: list[int]) -> Itemset:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -9,11 +10,8 @@ from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import LimitError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
+from veilmine.core.mining import depth_first
 from veilmine.core.mining.assembly import from_mapping
-from veilmine.core.mining.candidates import Candidates, Singles
-from veilmine.core.mining.counting import count
-from veilmine.core.mining.exact import Bar
-from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy.estimates import CLEARANCE, consistent, private_release
 from veilmine.core.release import Release
 
@@ -32,7 +30,7 @@ def wanted(job: Job) -> int:
     return job.top_k
 
 
-async def commonest(
+def commonest(
     baskets: Baskets, rank: int, longest: int | None, least: int = 0
 ) -> tuple[int, dict[Itemset, int]]:
     """The count at `rank`, or `least` if that is more, and the itemsets strictly above it.
@@ -40,36 +38,19 @@ async def commonest(
     All of it is secret. Ties are left out, so fewer than `rank` itemsets are ever extended,
     whatever the data, and no limit is needed that could refuse one database and not its neighbour.
     """
-    bar = Bar(least, rank)
-    unlimited = Job(min_count=1, max_length=longest, max_candidates=2**62)
-    found = await search(_Above(baskets, bar), unlimited, Meter())  # a meter that nobody reads
     position = {name: at for at, name in enumerate(baskets.names)}
+    baskets = baskets.over(list(compress(baskets.names, baskets.item_counts() > least)))
+    floor = max(least, depth_first.kth_count(baskets, rank, longest))
+    job = Job(min_count=floor + 1, max_length=longest, max_candidates=2**62, algorithm="relim")
+    found = depth_first.mine(baskets, job, Meter()).itemsets  # a meter that nobody reads
     items = np.array([position[name] for name in found.names], np.int64)
-    above: dict[Itemset, int] = {}
-    for level in found.levels:
-        kept = level.counts > bar.least
-        itemsets = map(tuple, np.sort(items[level.items[kept]]).tolist())
-        above.update(zip(itemsets, level.counts[kept].tolist(), strict=True))
-    return bar.least, above
-
-
-class _Above:
-    def __init__(self, baskets: Baskets, bar: Bar) -> None:
-        self._baskets = baskets
-        self._bar = bar
-
-    async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
-        return self._baskets.names, await self.frequent(Singles(len(self._baskets.names)))
-
-    def number_items(self, names: Sequence[str]) -> None:
-        self._baskets = self._baskets.over(names)
-
-    async def frequent(self, candidates: Candidates) -> Frequent:
-        counts = count(self._baskets, candidates)
-        numbers = np.flatnonzero(counts > self._bar.least)
-        self._bar.admit(Frequent(numbers, counts[numbers]))
-        numbers = numbers[counts[numbers] > self._bar.least]
-        return Frequent(numbers, counts[numbers])
+    return floor, {
+        tuple(itemset): count
+        for level in found.levels
+        for itemset, count in zip(
+            np.sort(items[level.items]).tolist(), level.counts.tolist(), strict=True
+        )
+    }
 
 
 def conclude(
