@@ -49,7 +49,7 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
         together = read_together([it.data for it in sites], [it.reading for it in sites])
         readings = [together.description]
     release = at_once(run(Pool(), together, with_codes(asked.job, labels), meter))
-    return _conclude(asked, release, 1, readings, labels, meter, started)
+    return _conclude(asked, release, [], readings, labels, meter, started)
 
 
 def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any) -> "Result":
@@ -76,7 +76,7 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
         import_module("veilmine.output" if asked.output.out else "veilmine.result")  # while we wait
         release = members.release(meter.record, readings.__setitem__)
         described = [readings[party] for party in sorted(readings)]
-        return _conclude(asked, release, len(parties), described, labels, meter, started)
+        return _conclude(asked, release, parties, described, labels, meter, started)
 
 
 def _per_party(data: Any) -> list[Any]:
@@ -146,14 +146,14 @@ def _labels(asked: Request, parties: Sequence[str]) -> "Labels":
 def _conclude(
     asked: Request,
     release: "Release",
-    parties: int,
+    parties: Sequence[str],
     readings: list[str],
     labels: "Labels",
     meter: Meter,
     started: float,
 ) -> "Result":
     from veilmine.core.mining.rules import derive_rules
-    from veilmine.result import Cost, Result
+    from veilmine.result import Cost, Result, Roster
 
     if release.transactions == 0 and not asked.job.vertical:
         raise InputError("The data holds no baskets.")
@@ -162,7 +162,10 @@ def _conclude(
     with meter.phase("rules"):
         rules = derive_rules(itemsets, release.transactions, filters)
     cost = Cost(round(time.perf_counter() - started, 4), meter.bytes, meter.rounds, meter.phases)
-    result = Result(asked.job, release, rules, parties, readings, cost, asked.inputs)
+    roster = Roster(parties, cut=len(asked.sites) < len(parties))
+    result = Result(
+        asked.job, release, rules, len(parties) or 1, readings, cost, asked.inputs, roster=roster
+    )
     if asked.output.out:
         result.save(asked.output.out, asked.output.format)
     return result

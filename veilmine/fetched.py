@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from veilmine.core.errors import LimitError
@@ -11,7 +12,7 @@ from veilmine.core.job import VIEW_OPTIONS, Job, overriding
 from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import as_options, parse
 from veilmine.naming import Labels, relabel
-from veilmine.request import Output
+from veilmine.request import Output, is_path
 from veilmine.result import Cost, Result
 
 
@@ -36,9 +37,10 @@ def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
         sum(it.rounds for it in phases),
         phases,
     )
-    result = Result(
-        job, replace(record.release, itemsets=itemsets), rules, len(order.conduct.members), [], cost
-    )
+    named = [*options.get("inputs", ()), options.get("labels")]
+    named += [table.get("labels") for table in options.get("party", [])]
+    release, inputs = replace(record.release, itemsets=itemsets), list(filter(is_path, named))
+    result = Result(job, release, rules, len(order.conduct.members), [], cost, [*map(Path, inputs)])
     if (output := parse(Output, options)).out:
         result.save(output.out, output.format)
     return result

@@ -64,6 +64,16 @@ class Cost:
     phases: Sequence[Phase]
 
 
+@dataclass(frozen=True)
+class Roster:
+    """Who took part. A lone site has no names, and only a federation has analysts."""
+
+    parties: Sequence[str] = ()
+    analysts: Sequence[str] = ()  # the one who asked, then those it was shared with
+    job_id: str | None = None
+    cut: bool = False  # the parties' data was cut from a single data set
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
     job: Job
@@ -74,6 +84,7 @@ class Result:
     cost: Cost
     inputs: Sequence[Path] = field(default=())
     guarantee: dict[str, Any] | None = None  # in place of the job's, where others added the noise
+    roster: Roster = Roster()
 
     @property
     def transactions(self) -> int:
@@ -115,7 +126,7 @@ class Result:
         return Tables.of(self.job, self.release, self.rule_ids, bool(self.privacy))
 
     def save(self, folder: str | os.PathLike[str], format: str = "csv") -> None:
-        """Write the itemsets, the rules and `run.json`: all of them, or none."""
+        """Write the itemsets, the rules, `run.json` and `report.html`: all of them, or none."""
         from veilmine.output import save
 
         save(self, Path(folder), format)
@@ -131,6 +142,17 @@ class Result:
         rules = pd.DataFrame(tables.rules(slice(None)))
         rules["representativity"] = 1.0  # mlxtend's share of rows without missing values
         return itemsets.rename(columns=_MLXTEND), rules.rename(columns=_MLXTEND)
+
+    def to_html(self) -> str:
+        """The page that `save` writes as `report.html`."""
+        from veilmine.report.page import page
+
+        return page(self)
+
+    def _repr_html_(self) -> str:
+        from veilmine.report.page import cell
+
+        return cell(self)
 
     def __repr__(self) -> str:
         return (

@@ -11,6 +11,7 @@ import click
 
 from veilmine.core.log import Relay, log, printable
 from veilmine.core.meter import Phase, Progress
+from veilmine.report.wording import counted, exactness, headline, hints, size
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -33,8 +34,10 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
             return cleanup.enter_context(console.status(""))
 
         def report(phase: Phase) -> None:
+            from rich.text import Text
+
             show = spinner().console.print if phase.done else spinner().update
-            show(_line(phase))
+            show(Text(printable(_line(phase))))  # a federation's coordinator names the phases
 
         handler = Relay(
             lambda line: spinner().console.print(printable(line), markup=False, emoji=False)
@@ -48,41 +51,26 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
 def _line(phase: Phase) -> str:
     facts = []
     if phase.candidates is not None:
-        facts.append(_counted(phase.candidates, "candidate"))
+        facts.append(counted(phase.candidates, "candidate"))
     if phase.frequent is not None:
         facts.append(f"{phase.frequent:,} frequent")
     if phase.rounds:
-        facts.append(_counted(phase.rounds, "round"))
+        facts.append(counted(phase.rounds, "round"))
     if phase.bytes:
-        facts.append(_size(phase.bytes))
+        facts.append(size(phase.bytes))
     if phase.seconds is not None:
         facts.append(f"{phase.seconds:.2f} s")
     return f"{phase.name:<9} {', '.join(facts)}"
 
 
 def summarise(result: "Result") -> None:
-    job, cost = result.job, result.cost
+    cost = result.cost
     for reading in dict.fromkeys(result.readings):
         click.echo(f"Read as: {printable(reading)}.")
-    where = "one site" if result.parties == 1 else f"{result.parties} parties"
-    about = "about " if result.privacy else ""
-    click.echo(
-        f"{_counted(len(result.itemsets), 'itemset')} and {_counted(len(result.rules), 'rule')} "
-        f"from {about}{_counted(result.transactions, 'basket')} at {where} "
-        f"(minimum count {result.min_count:,})."
-    )
-    if result.privacy:
-        click.echo(
-            "Counts are noisy: ε = {epsilon:g}, δ = {delta:g} for one {unit}.".format(
-                **result.privacy
-            )
-        )
-    elif job.vertical:
-        click.echo(f"Counts are exact, over the {job.join or 'inner'} join of the parties' keys.")
-    elif result.parties > 1:
-        click.echo(f"Counts are exact, by the {job.protocol or 'sealed'} protocol.")
+    click.echo(headline(result))
+    click.echo(printable(exactness(result)))
     if cost.seconds is not None:
-        traffic = f", {_size(cost.bytes)} in {cost.rounds:,} rounds" if cost.bytes else ""
+        traffic = f", {size(cost.bytes)} in {cost.rounds:,} rounds" if cost.bytes else ""
         click.echo(f"Took {cost.seconds:.2f} s{traffic}.")
     if result.rules:
         rows = [
@@ -100,47 +88,9 @@ def summarise(result: "Result") -> None:
         shown = {item for r in result.rules[:_BEST] for item in (*r.antecedent, *r.consequent)}
         for party in sorted({result.owners[item] for item in shown}):
             owned = sorted(item for item in shown if result.owners[item] == party)
-            click.echo(f"Held by {party}: {printable(', '.join(owned))}.")
-    for hint in _hints(result):
+            click.echo(printable(f"Held by {party}: {', '.join(owned)}."))
+    for hint in hints(result):
         click.echo(printable(hint))
-
-
-def _hints(result: "Result") -> Iterator[str]:
-    job, found = result.job, result.release.itemsets
-    if result.transactions == 0:
-        unsure = ", or too small to show through the noise" if result.privacy else ""
-        yield (
-            f"The join is empty{unsure}. If the parties do share keys, check that --key names the "
-            "same things in the same order, and whether case, leading zeros (--key-format) or "
-            "dates (--date-format, --date-bucket) are written differently."
-        )
-        return
-    length, floor = result.release.swamped_length, result.release.floor
-    if length:
-        remedy = "Lower --top-k" if job.top_k else "Raise the threshold"
-        yield (
-            f"Noise swamps the threshold for itemsets of {_counted(length, 'item')} or more, so "
-            f"some or all are left out. {remedy}, raise --epsilon, or bring more baskets."
-        )
-    if floor:
-        remedy = "Raise" if job.catalogue else "Give a --catalogue, or raise"
-        yield (
-            f"Items in fewer than about {floor:,} baskets could not be told from noise. "
-            f"{remedy} --epsilon."
-        )
-    if not found.is_reported.any():
-        if not length and not floor:
-            yield "No item is frequent. Lower --min-support or --min-count."
-    elif result.rules or job.no_rules:
-        return
-    elif absent := [name for name in (*job.antecedent, *job.consequent) if name not in found.names]:
-        yield f"No rules: {absent[0]!r} is not a frequent item. Check its spelling and case."
-    elif job.max_length == 1:
-        yield "No rules: a rule needs two items. Raise --max-length."
-    elif found.lengths[found.is_reported].max() == 1:
-        yield "No rules: no two items are frequent together. Lower --min-support or --min-count."
-    else:
-        yield "No rules pass the filters. Lower --min-confidence, or relax the other rule options."
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool = True) -> None:
@@ -166,11 +116,3 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool 
 
 def _side(items: Sequence[str]) -> str:
     return "{" + printable(", ".join(items)) + "}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
