@@ -13,7 +13,7 @@ from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import as_options, parse
 from veilmine.naming import Labels, relabel
 from veilmine.request import Output, is_path
-from veilmine.result import Cost, Result
+from veilmine.result import Cost, Result, Roster
 
 
 def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
@@ -40,7 +40,10 @@ def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
     named = [*options.get("inputs", ()), options.get("labels")]
     named += [table.get("labels") for table in options.get("party", [])]
     release, inputs = replace(record.release, itemsets=itemsets), list(filter(is_path, named))
-    result = Result(job, release, rules, len(order.conduct.members), [], cost, [*map(Path, inputs)])
+    roster = Roster(order.conduct.members, (order.analyst, *order.conduct.share_with), order.id)
+    result = Result(
+        job, release, rules, len(roster.parties), [], cost, [*map(Path, inputs)], roster=roster
+    )
     if (output := parse(Output, options)).out:
         result.save(output.out, output.format)
     return result

@@ -55,7 +55,7 @@ _TEMPLATES = Environment(  # escapes every value, since the names end in .html
 def page(result: Result) -> str:
     # Times and traffic depend on the true data, and the page is made to be handed on.
     untimed = bool(result.privacy) and not result.guarantee
-    phases = [publishable(phase, untimed) for phase in result.cost.phases]
+    phases = [publishable(it, result.job) if untimed else it for it in result.cost.phases]
     return _TEMPLATES.render_template(
         "page.html",
         **_ASSETS,
@@ -71,7 +71,7 @@ def page(result: Result) -> str:
         longest=max((phase.seconds or 0 for phase in phases), default=0),
         seconds=None if untimed else result.cost.seconds,
         bytes=None if untimed else result.cost.bytes,
-        rounds=result.cost.rounds,
+        rounds=sum(phase.rounds for phase in phases),
         version=__version__,
     )
 
