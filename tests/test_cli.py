@@ -1,12 +1,18 @@
+import csv
 import json
 import re
 import sys
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 import pytest
 import reference
 from commands import table, veilmine, written_itemsets
+
+from veilmine import mine, simulate
+from veilmine.cli import terminal
+from veilmine.core.meter import Phase
 
 SLIDES = [list(basket) for basket in ["ABD", "ACD", "ADE", "BEF", "BCDEF"]]
 EXPECTED = reference.frequent(SLIDES, 3)
@@ -21,12 +27,13 @@ def run(tmp_path):
     return lambda line: veilmine(*line.split(), cwd=tmp_path)
 
 
-def test_simulate_writes_the_three_files(run, tmp_path):
+def test_simulate_writes_the_four_files(run, tmp_path):
     done, out = run("simulate all.csv --exact --min-support 60% --out out"), tmp_path / "out"
     assert done.status == 0
     assert "{A} -> {D}" in done.stdout
     assert re.search(r"level 2 +6 candidates, 1 frequent", done.stderr)
-    assert sorted(path.name for path in out.iterdir()) == ["itemsets.csv", "rules.csv", "run.json"]
+    files = ["itemsets.csv", "report.html", "rules.csv", "run.json"]
+    assert sorted(path.name for path in out.iterdir()) == files
     assert (out / "itemsets.csv").read_text().splitlines()[::5] == [
         "items,length,count,support",
         '"[""A"", ""D""]",2,3,0.6',
@@ -48,6 +55,7 @@ def test_simulate_writes_the_three_files(run, tmp_path):
         3,
         None,
     ]
+    assert record["party_names"] == ["party-1", "party-2", "party-3"]
     assert record["job"]["min_support"] == 0.6
     for key in ("bytes", "rounds"):
         assert record["cost"][key] == sum(phase[key] for phase in record["cost"]["phases"]) > 0
@@ -114,6 +122,39 @@ def test_names_stay_text(run, tmp_path):
     assert "[bold]x[/red]" in done.stdout
     assert written_itemsets(tmp_path / "out") == reference.frequent([names] * 2, 2)
     assert {row["antecedent"][0] for row in table(tmp_path / "out/rules.csv")} == {"["}
+
+
+@pytest.mark.parametrize("options", [{}, {"epsilon": 10000}, {"layout": "vertical", "exact": True}])
+def test_no_cell_starts_a_formula(tmp_path, options):
+    names = ["=cmd|calc", "+1+1", "-1+1", "@SUM(A1)", "a;=cmd|calc", 'b",=1', "c\n=1", "d\t=1"]
+    (simulate if "layout" in options else mine)(
+        [names] * 50, min_count=25, max_length=2, out=tmp_path, **options
+    )
+    assert {name for items in written_itemsets(tmp_path) for name in items} == set(names)
+    for name, separator in product(["itemsets.csv", "rules.csv"], ",;\t"):
+        with (tmp_path / name).open(newline="") as file:
+            cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+        assert len(cells) > 30
+        signed = [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+        assert all(re.fullmatch(r"-[\d.]+(e-?\d+)?", cell) for cell in signed)
+
+
+@pytest.mark.parametrize("options", [{}, {"no_rules": True}, {"consequent": ["\x1b[2J"]}])
+def test_the_summary_obeys_no_name(capsys, monkeypatch, options):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # so that markup, if read, would become escape codes
+    names = ["\x1b]0;title\x07", "\x9b31m", "[blink]x[/blink]", ":smile:", "a\u202eb"]
+    terminal.summarise(mine([names] * 2, min_count=2, max_length=2, **options))
+    shown = re.sub("\x1b\\[[01]m", "", capsys.readouterr().out)  # the headings are bold
+    assert shown.replace("\n", "").isprintable()
+    assert {r"\x1b]0;title\x07", r"\x9b31m", "[blink]x[/blink]", ":smile:"} <= set(
+        re.findall(r"{(.*?)}", shown)
+    )
+
+
+def test_progress_obeys_no_phase_name(capsys):
+    with terminal.progress(quiet=False) as report:
+        report(Phase("[/red]\x1b[2J", done=True))
+    assert capsys.readouterr().err.strip() == r"[/red]\x1b[2J"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from veilmine import __version__
 from veilmine.core.arrays import blocks
 from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.options import as_options, parse
+from veilmine.report.page import page
 from veilmine.request import Output
 from veilmine.result import Result
 from veilmine.staging import staged
@@ -22,6 +24,9 @@ from veilmine.tables import Columns, Spell
 FORMAT_VERSION = 1
 
 _ROWS = 1 << 17  # written at a time
+
+# Where the list separator is a semicolon, a spreadsheet starts a new cell at one, even in quotes.
+_BEFORE_FORMULA = re.compile(r";(?=\s*[-+=@])")
 
 Frames = Iterator[pl.DataFrame]
 
@@ -42,6 +47,7 @@ def save(result: Result, folder: Path, format: str) -> None:
                 _WRITERS[format](frames, scratch / name)
         record = json.dumps(_run_record(result, list(tables)), indent=2, ensure_ascii=False)
         (scratch / "run.json").write_text(record + "\n", encoding="utf-8")
+        (scratch / "report.html").write_bytes(page(result).encode())
 
 
 def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
@@ -51,6 +57,7 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
         "transactions": result.transactions,
         "min_count": result.min_count,
         "parties": result.parties,
+        "party_names": result.roster.parties,
         "itemsets": len(result.itemsets),
         "rules": len(result.rules),
         "files": files,
@@ -73,7 +80,9 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
 def _spelling(format: str, itemsets: Itemsets, names: Sequence[str]) -> Spell:
     """Every itemset as the format shows it, by id: spelled once, however many rules use it."""
     if format == "csv":
-        names = [json.dumps(name, ensure_ascii=False) for name in names]
+        names = [
+            _BEFORE_FORMULA.sub(r"\\u003b", json.dumps(it, ensure_ascii=False)) for it in names
+        ]
     elif format == "spmf":
         names = [str(number) for number in range(1, len(names) + 1)]
     words = pl.Series(names, dtype=pl.String)

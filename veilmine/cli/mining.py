@@ -11,7 +11,9 @@ from veilmine.cli import terminal
 from veilmine.cli.flags import flags
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.job import Job
+from veilmine.core.log import printable
 from veilmine.request import PREVIEWED, Output, Plan
+from veilmine.simulation.options import Network
 
 if TYPE_CHECKING:
     from veilmine.result import Result
@@ -42,6 +44,7 @@ def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
 @_data
 @flags(Job, without=("algorithm",))
 @flags(Splitting)
+@flags(Network)
 @flags(Reading)
 @flags(Output)
 @_job_file
@@ -89,4 +92,5 @@ def show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> 
         result = run(progress=progress, **options)
     terminal.summarise(result)
     if options["out"]:
-        click.echo(f"Wrote the itemsets, the rules and run.json to {options['out']}.")
+        folder = printable(str(options["out"]))
+        click.echo(f"Wrote the itemsets, the rules, run.json and report.html to {folder}.")

@@ -11,7 +11,7 @@ import click
 
 from veilmine.core.log import Relay, log, printable
 from veilmine.core.meter import Phase, Progress
-from veilmine.report.wording import counted, exactness, headline, hints, size
+from veilmine.report.wording import counted, decimal, exactness, headline, hints, size
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -75,7 +75,7 @@ def summarise(result: "Result") -> None:
     if result.rules:
         rows = [
             (f"{_side(r.antecedent)} -> {_side(r.consequent)}", f"{r.count:,}", f"{r.support:.2%}",
-             f"{r.confidence:.1%}", f"{r.lift:.2f}")
+             f"{r.confidence:.1%}", decimal(r.lift))
             for r in result.rules[:_BEST]
         ]  # fmt: skip
         table(["Best rules", "Count", "Support", "Confidence", "Lift"], rows)

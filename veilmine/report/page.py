@@ -44,7 +44,7 @@ _TEMPLATES = Environment(  # escapes every value, since the names end in .html
         "size": wording.size,
         "legible": legible,
         "number": "{:,}".format,
-        "decimal": "{:,.2f}".format,
+        "decimal": wording.decimal,
     },
     undefined_behavior="strict",
     trim_blocks=True,
@@ -123,7 +123,6 @@ def _settings(result: Result) -> Iterator[tuple[str, str]]:
     }
     if narrowed := "; ".join(words for words, given in filters.items() if given):
         yield "Narrowed to", narrowed
-    if job.epsilon and not result.guarantee:
+    yield "Method", wording.exactness(result)
+    if job.mechanism != "auto":
         yield "Private miner", job.mechanism
-    else:
-        yield "Method", wording.exactness(result)

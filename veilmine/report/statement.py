@@ -1,6 +1,6 @@
 """Who took part in one job and who learned what, in plain language.
 
-Each sentence restates docs/who-learns-what.md or docs/differential-privacy.md; change them together.
+Each sentence restates docs/who-learns-what.md or docs/differential-privacy.md: change both.
 """
 
 import math
@@ -29,12 +29,15 @@ def statement(result: Result) -> Statement:
     spent = budget(result)
     if spent:
         protection = f"{'Local' if result.guarantee else 'Differential'} privacy: {spent}"
+    elif result.guarantee:
+        protection = "Estimates, not differentially private"
     else:
-        protection = f"{'Estimates' if result.guarantee else 'Exact counts'}, no privacy guarantee"
+        protection = "Exact counts, without noise"
+    is_strong = bool(spent) and (result.privacy or {})["epsilon"] <= _WEAK_EPSILON
     return Statement(
         setting,
         protection,
-        is_protected=bool(spent) and (result.privacy or {})["epsilon"] <= _WEAK_EPSILON,
+        is_protected=is_strong and not (result.job.vertical and result.roster.cut),
         took_part=took_part,
         guarantee=list(_guarantee(result)),
         learned=list(_learned(result)),
@@ -163,7 +166,7 @@ def _horizontal(result: Result) -> Iterator[tuple[str, str]]:
     job, pair = result.job, result.parties == 2
     everyone = _release(result)
     if job.protocol == "sum":
-        everyone += " The sum protocol also shows the pooled count of every candidate, however rare."
+        everyone += " The sum protocol also shows the pooled count of every candidate."
     elif job.protocol == "fdm":
         everyone += (
             " The fdm protocol also shows which candidates are frequent at some party, which can "
@@ -229,5 +232,5 @@ def _limits(result: Result) -> Iterator[str]:
             yield "The coordinator must be independent of every party."
         least = ", and each party's least allowed count" if result.roster.analysts else ""
         yield f"Members also see how long the others take{least}."
-        yield "Members are trusted to follow the protocol. One that lies about its rows is not caught."
+        yield "Members are trusted to follow the protocol. Lies about their rows are not caught."
     yield "The software has had no outside audit."

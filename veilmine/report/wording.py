@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from veilmine.result import Result
 
+_HALVES_UP = 1 + 1e-12  # Python and JavaScript would round 6.125 differently
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -16,12 +18,16 @@ def size(count: int) -> str:
     return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
 
 
+def decimal(value: float) -> str:
+    return f"{value * _HALVES_UP:,.2f}"
+
+
 def percent(share: float) -> str:
     """Never rounded to "all" or "none"."""
     if 0.999 < share < 1:
         return "over 99.9%"
     digits = 1 - math.floor(math.log10(share * 100)) if 0 < share < 0.01 else 1
-    return f"{share * 100:.{digits}f}".removesuffix(".0") + "%"
+    return f"{share * 100 * _HALVES_UP:.{digits}f}".removesuffix(".0") + "%"
 
 
 def listed(names: Sequence[str]) -> str:

@@ -41,16 +41,19 @@ function scatter(matches) {
   const x = (logarithmic ? d3.scaleLog() : d3.scaleLinear())
     .domain([least * 0.92, Math.min(1, most * 1.08)]).range([left, width - 16]);
   const lowest = Math.min(0.9, d3.min(rules, (it) => it.confidence) - 0.02);
-  const y = d3.scaleLinear([Math.max(0, lowest), 1], [height - bottom, top]);
+  const highest = d3.max(rules, (it) => (data.noisy ? it.confidenceRange[1] : it.confidence)) + 0.02;
+  const y = d3.scaleLinear([Math.max(0, lowest), Math.min(1, highest)], [height - bottom, top]);
 
+  const steps = Math.log10(most / least) > width / 150 ? [1] : [1, 2, 5];
   const ticks = logarithmic
-    ? x.ticks(100).filter((it) => "125".includes(it.toExponential(0)[0]))
+    ? d3.cross(d3.range(-9, 1), steps, (power, step) => step * 10 ** power)
+        .filter((it) => it >= x.domain()[0] && it <= x.domain()[1])
     : x.ticks(width / 90);
   const axes = svg.append("g");
   axes.append("g").attr("transform", `translate(0,${height - bottom})`)
     .call(d3.axisBottom(x).tickValues(ticks).tickFormat(d3.format(".3~p")).tickSize(top + bottom - height).tickPadding(8));
   axes.append("g").attr("transform", `translate(${left},0)`)
-    .call(d3.axisLeft(y).ticks(6, "%").tickSize(left + 16 - width).tickPadding(6));
+    .call(d3.axisLeft(y).ticks(6, "~%").tickSize(left + 16 - width).tickPadding(6));
   axes.selectAll(".domain").remove();
   axes.selectAll("line").attr("opacity", 0.09);
   caption(svg, 0, 15, "start", "Confidence");

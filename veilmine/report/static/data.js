@@ -35,10 +35,13 @@ const rules = data.both.map((count, row) => {
 });
 
 const whole = d3.format(",");
-const decimal = d3.format(",.2f");
+const HALVES_UP = 1 + 1e-12; // as in wording.py
+const decimal = (value) => d3.format(",.2f")(value * HALVES_UP);
 const percent = (share) =>
-  share > 0.999 && share < 1 ? ">99.9%" : d3.format(share && share < 0.01 ? ".2p" : ".1%")(share);
-const spanned = (ends, format) => (ends ? ends.map(format).join(" to ") : "");
+  share > 0.999 && share < 1
+    ? ">99.9%"
+    : d3.format(share && share < 0.01 ? ".2p" : ".1%")(share * HALVES_UP);
+const spanned = ([low, high], format) => `${format(low).replace("%", "")}–${format(high)}`;
 
 const spelled = (set) => set.items.map((it) => it.name).join(", ");
 function described(rule) {
