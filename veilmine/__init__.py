@@ -8,8 +8,13 @@ from veilmine.core.errors import InputError, JobError, VeilmineError
 if TYPE_CHECKING:
     from veilmine.api import mine, simulate
     from veilmine.client import Client
+    from veilmine.collected import Reports
     from veilmine.forecast import preview
+    from veilmine.optimizer import optimize_rr
+    from veilmine.respondent import Randomizer
     from veilmine.result import Itemset, Result, Rule
+    from veilmine.survey import estimate, randomize
+    from veilmine.trees import tree
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,12 +22,18 @@ __all__ = [
     "InputError",
     "Itemset",
     "JobError",
+    "Randomizer",
+    "Reports",
     "Result",
     "Rule",
     "VeilmineError",
+    "estimate",
     "mine",
+    "optimize_rr",
     "preview",
+    "randomize",
     "simulate",
+    "tree",
 ]
 
 # Loaded on first use, so that `veilmine --help` needs neither numpy nor gRPC.
@@ -34,6 +45,12 @@ _HOMES = {
     "Itemset": "result",
     "Result": "result",
     "Rule": "result",
+    "Randomizer": "respondent",
+    "Reports": "collected",
+    "randomize": "survey",
+    "estimate": "survey",
+    "optimize_rr": "optimizer",
+    "tree": "trees",
 }
 
 

@@ -1,0 +1,37 @@
+"""The operating system's random integers. Every probability is an exact fraction of them."""
+
+import math
+import os
+from fractions import Fraction
+
+import numpy as np
+
+from veilmine.core.arrays import Bools, Ints, Words
+
+SCALE = 1 << 32  # a threshold t stands for the probability t / SCALE
+
+
+def threshold(probability: float | Fraction) -> int:
+    """Rounded down, so that the truth is never kept more often than was asked."""
+    return min(math.floor(probability * SCALE), SCALE - 1)
+
+
+def words(*shape: int) -> Words:
+    return np.frombuffer(os.urandom(4 * math.prod(shape)), np.uint32).reshape(shape)
+
+
+def coins(threshold: int, *shape: int) -> Bools:
+    return words(*shape) < threshold
+
+
+def below(bounds: int | Ints, count: int) -> Ints:
+    """Uniform integers. A draw is repeated if it is past its bound's last whole multiple."""
+    drawn = words(count).astype(np.int64)
+    limits = np.broadcast_to(SCALE - SCALE % bounds, count)
+    while len(again := np.flatnonzero(drawn >= limits)):
+        drawn[again] = words(len(again))
+    return drawn % bounds
+
+
+def permutation(count: int) -> Ints:
+    return np.argsort(words(2 * count).view(np.uint64))

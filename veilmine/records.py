@@ -1,0 +1,46 @@
+"""True records, read for randomized response."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.options import Reading
+from veilmine.core.data.reader import read
+from veilmine.core.errors import InputError
+from veilmine.core.options import names_of, parse, refuse_unknown
+from veilmine.core.randomization.options import NOT_READ
+from veilmine.request import Output, is_path
+from veilmine.respondent import items_of
+from veilmine.staging import check_writable
+
+
+def checked_out(options: Mapping[str, Any], *kinds: type[Any]) -> Path | None:
+    """The output folder, once it and the names of the options are known to be good."""
+    known = (name for kind in (*kinds, Reading) for name in names_of(kind))
+    refuse_unknown(options, ["out", *(name for name in known if name not in NOT_READ)])
+    if out := parse(Output, options).out:
+        check_writable(out)
+    return out
+
+
+def paths(*given: Any) -> list[Path]:
+    return [Path(it) for it in given if is_path(it)]
+
+
+def read_records(data: Any, options: Mapping[str, Any]) -> tuple[Dataset, bool]:
+    """And whether they are a table's rows. In a list, a record is as a respondent gives it."""
+    reading = parse(Reading, options)
+    if (reading.columns or reading.private) and not (reading.shape or reading.item):
+        reading = replace(reading, shape="table")
+    is_table = reading.shape == "table"
+    if isinstance(data, Sequence) and not isinstance(data, str | bytes) and len(data):
+        is_table = isinstance(data[0], Mapping)
+        if is_table or isinstance(data[0], str) or not isinstance(data[0], Iterable):
+            data = list(map(items_of, data))
+    dataset = read(data, reading)
+    dataset.log_dropped()
+    if not len(dataset.baskets):
+        raise InputError("The data holds no records. Check the file.")
+    return dataset, is_table
