@@ -5,7 +5,6 @@ import gc
 from collections import Counter
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import suppress
-from functools import partial
 
 from veilmine.coordinator.rounds import coordinate
 from veilmine.coordinator.server import Links, Switchboard
@@ -18,10 +17,10 @@ from veilmine.core.federation.record import Record, publishable
 from veilmine.core.federation.store import now
 from veilmine.core.log import log, loggable
 from veilmine.core.meter import Meter, Phase
-from veilmine.core.release import Release
 from veilmine.protos.service_pb2 import Invitation, JobStatus, PhaseReport
 
 _AT_ONCE = 8
+_MOST_OPEN = 32  # with those that await approval
 _MOST_UNFINISHED = 1000
 _BEAT = 5  # seconds between signs of life to parties and watchers
 
@@ -35,11 +34,12 @@ class Scheduler:
         self.store = store
         self.switchboard = Switchboard(federation)
         self.live: dict[str, JobStatus] = {}  # of the jobs that have not ended
+        self._unstored: dict[str, JobStatus] = {}  # of those whose end the disk did not take
         self._federation = federation
         self._present: Counter[Member] = Counter()
         self._cancelled: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._running = 0
+        self._playing: dict[str, Links] = {}
         self._news = asyncio.Event()
         store.fail_unfinished()
 
@@ -52,6 +52,9 @@ class Scheduler:
             self.live[order.id] = status
             self._tasks.add(task := asyncio.create_task(self._run(order, status)))
             task.add_done_callback(self._tasks.discard)
+
+    def latest(self, stored: JobStatus) -> JobStatus:
+        return self.live.get(stored.id) or self._unstored.get(stored.id, stored)
 
     def cancel(self, job: str) -> None:
         if job in self.live:
@@ -75,7 +78,8 @@ class Scheduler:
         """The party counts as there for as long as this is being read."""
         for job, links in list(self.switchboard.jobs.items()):
             if party in links and links[party].joined and job not in working_on:
-                links[party].end(PeerError(f"{party.name} restarted during the job."))
+                lost = f"{party.name} restarted during the job, or lost touch and gave it up."
+                links[party].end(PeerError(lost))
         self._present[party] += 1
         self._announce()
         loop, invited, spoke = asyncio.get_running_loop(), set[str](), -float(_BEAT)
@@ -110,14 +114,14 @@ class Scheduler:
             async with self.switchboard.links(
                 order.id, roster, float(order.conduct.deadline), self._announce
             ) as links:
-                self._running += 1
+                self._playing[order.id] = links
                 try:
                     self._finish(status, await self._play(order, links, status))
                 except Exception as error:
                     self._finish(status, error)  # before the farewells, which may take a while
                     raise
                 finally:
-                    self._running -= 1
+                    del self._playing[order.id]
         except Exception as error:
             self._finish(status, error)
         asyncio.get_running_loop().call_soon(
@@ -127,30 +131,40 @@ class Scheduler:
     async def _await_turn(self, order: Order, roster: list[Member], status: JobStatus) -> None:
         loop = asyncio.get_running_loop()
         until = loop.time() + (wait := float(order.conduct.wait))
-        while (
-            absent := [it.name for it in roster if not self._present[it]]
-        ) or self._running >= _AT_ONCE:
+        while (absent := [it.name for it in roster if not self._present[it]]) or self._is_busy():
             self._check_cancelled(order)
-            if not absent:
-                until = loop.time() + wait
-            elif loop.time() >= until:
+            if absent and loop.time() >= until:
                 raise PeerError(
                     f"{', '.join(absent)} did not connect within {wait:g} seconds. "
                     "Start the missing parties, raise wait, or name other members."
                 )
             self._describe(status, WAITING, f"Waiting for {', '.join(absent) or 'earlier jobs'}.")
-            await self.news(until - loop.time())
+            await self.news(until - loop.time() if absent else _BEAT)
+            if not absent:  # time spent in the queue is not held against the parties
+                until = loop.time() + wait
+
+    def _is_busy(self) -> bool:
+        """A job that awaits an operator, perhaps for days, must not hold up the others."""
+        working = sum(
+            not any(link.peer_awaits_approval for link in links.values())
+            for links in self._playing.values()
+        )
+        return working >= _AT_ONCE or len(self._playing) >= _MOST_OPEN
 
     async def _play(self, order: Order, links: Links, status: JobStatus) -> bytes:
-        loop, private = asyncio.get_running_loop(), order.job.epsilon is not None
+        loop = asyncio.get_running_loop()
 
         def report(phase: Phase) -> None:
-            loop.call_soon_threadsafe(self._report, status, publishable(phase, private))
+            loop.call_soon_threadsafe(self._report, status, publishable(phase, order.job))
 
         meter, across = Meter(report), {member: Across(link) for member, link in links.items()}
-        work: asyncio.Future[Release] = in_thread(
-            partial(coordinate, across, order.job, order.terms, meter)
-        )
+
+        async def play() -> bytes:
+            release = await coordinate(across, order.job, order.terms, meter)
+            phases = [publishable(it, order.job) for it in meter.phases]
+            return Record(order.terms, release, phases).pack()
+
+        work = in_thread(play)
         work.add_done_callback(lambda _: self._announce())
         self._announce()
         try:
@@ -163,7 +177,7 @@ class Scheduler:
                 waiting = (WAITING, f"Waiting for approval at {', '.join(asked)}.")
                 self._describe(status, *(waiting if asked else (RUNNING, "")))
                 await self.news()
-            release = work.result()
+            record = work.result()
         finally:
             work.cancel()
         log.info(
@@ -172,9 +186,7 @@ class Scheduler:
             sum(it.seconds or 0 for it in meter.phases),
             f"{meter.bytes:,}",
         )
-        return Record(
-            order.terms, release, [publishable(it, private) for it in meter.phases]
-        ).pack()
+        return record
 
     def _check_cancelled(self, order: Order) -> None:
         if order.id in self._cancelled:
@@ -205,7 +217,12 @@ class Scheduler:
             )
             status.bad_input = isinstance(outcome, InputError)
             log.warning("Job %s %s: %s", status.id, status.state, status.detail)
-        self.store.finish(status, outcome if isinstance(outcome, bytes) else None)
+        try:
+            self.store.finish(status, outcome if isinstance(outcome, bytes) else None)
+        except JobError as error:
+            log.error("Job %s: %s", status.id, error)
+            status.state, status.detail = FAILED, f"The coordinator could not store it. {error}"
+            self._unstored[status.id] = status
         del self.live[status.id]
         self._cancelled.discard(status.id)
         self._announce()

@@ -31,7 +31,7 @@ async def caller(context: Context, federation: Federation, *roles: str) -> Membe
     if member is None or member.role not in roles:
         await context.abort(
             grpc.StatusCode.PERMISSION_DENIED,
-            f"Only a {' or '.join(roles)} of this federation may do that.",
+            f"That needs the role {' or '.join(roles)} in this federation.",
         )
     return member
 

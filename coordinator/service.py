@@ -78,7 +78,7 @@ class _Jobs:
     async def List(self, _: JobId, context: Context) -> AsyncIterator[JobStatus]:
         analyst = await caller(context, self._federation, ANALYST)
         for status in self._scheduler.store.statuses(analyst.name):
-            yield self._scheduler.live.get(status.id, status)
+            yield self._scheduler.latest(status)
 
     async def Cancel(self, job: JobId, context: Context) -> JobStatus:
         analyst = await caller(context, self._federation, ANALYST)
@@ -93,7 +93,7 @@ class _Jobs:
 
     async def Fetch(self, job: JobId, context: Context) -> AsyncIterator[Chunk]:
         status = await self._status(job.id, context)
-        if (record := self._scheduler.store.record(job.id)) is None:
+        if (record := await asyncio.to_thread(self._scheduler.store.record, job.id)) is None:
             await context.abort(
                 Code.ABORTED, f"Job {job.id} has no result: it is {status.state}. {status.detail}"
             )
@@ -108,7 +108,7 @@ class _Jobs:
             await context.abort(
                 Code.NOT_FOUND, "No job that you may read has this id. `veilmine jobs` lists them."
             )
-        return self._scheduler.live.get(job, found[0])
+        return self._scheduler.latest(found[0])
 
 
 async def run_coordinator(

@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 from veilmine.core.errors import InputError
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.store import Store, now
+from veilmine.party.ledger import Ledger
 
 PENDING = "pending"
 _UNFINISHED = ("asked", PENDING, "approved", "accepted")
@@ -66,6 +67,16 @@ class Audit(Store):
         for job, _, _, state, _ in self.jobs():
             if state in _UNFINISHED:
                 self.move(job, "failed", "This party stopped during the job.")
+
+    def check_against(self, ledger: Ledger) -> None:
+        """A ledger that was lost, or restored from an old copy, would grant its budget again."""
+        with self._transaction() as db:
+            charged = {job for (job,) in db.execute("SELECT job FROM events WHERE event='charged'")}
+        if lost := charged - {charge.job for charge in ledger.charges()}:
+            raise InputError(
+                f"{ledger.FILE} lacks the charge for job {min(lost)}, which {self.FILE} records. "
+                "Restore the latest ledger. For unrelated data, move both files away."
+            )
 
     def jobs(self) -> list[tuple[str, str, str, str, str]]:
         with self._transaction() as db:

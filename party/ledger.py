@@ -2,6 +2,7 @@
 
 import sqlite3
 from fractions import Fraction
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from veilmine.core.federation.order import Order
@@ -26,6 +27,10 @@ class Ledger(Store):
         "charges (at TEXT, job TEXT, analyst TEXT, unit TEXT, epsilon TEXT, delta TEXT)"
     ]
 
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._reserved: dict[str, Charge] = {}  # for jobs that were accepted, but not yet charged
+
     def charges(self) -> list[Charge]:
         with self._transaction() as db:
             return _charges(db)
@@ -34,19 +39,23 @@ class Ledger(Store):
         """The budget that the job would overspend, if any."""
         return _shortfall(self.charges(), order, policy)
 
+    def reserve(self, order: Order, policy: Policy) -> str | None:
+        """As `shortfall`, among concurrent jobs too: a later refusal would waste others' budget."""
+        with self._transaction() as db:
+            if not (rule := _shortfall([*_charges(db), *self._reserved.values()], order, policy)):
+                self._reserved[order.id] = _charge_for(order)
+        return rule
+
+    def unreserve(self, job: str) -> None:
+        with self._lock:
+            self._reserved.pop(job, None)
+
     def charge(self, order: Order, policy: Policy) -> str | None:
         """As `shortfall`; and if there is none, the charge is on disk when this returns."""
-        job = order.job
         with self._transaction() as db:
+            self._reserved.pop(order.id, None)
             if not (rule := _shortfall(_charges(db), order, policy)):
-                row = (
-                    now(),
-                    order.id,
-                    order.analyst,
-                    job.unit_name,
-                    str(job.epsilon),
-                    str(job.effective_delta),
-                )
+                row = list(map(str, _charge_for(order)))
                 db.execute("INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?)", row)
         return rule
 
@@ -65,9 +74,14 @@ def _charges(db: sqlite3.Connection) -> list[Charge]:
     ]
 
 
+def _charge_for(order: Order) -> Charge:
+    job = order.job
+    assert job.epsilon is not None
+    return Charge(now(), order.id, order.analyst, job.unit_name, job.epsilon, job.effective_delta)
+
+
 def _shortfall(charges: list[Charge], order: Order, policy: Policy) -> str | None:
-    assert order.job.epsilon is not None
-    epsilon, delta = spent(charges)
-    if epsilon + order.job.epsilon > policy.epsilon_budget:
+    epsilon, delta = spent([*charges, _charge_for(order)])
+    if epsilon > policy.epsilon_budget:
         return "epsilon_budget"
-    return "delta_budget" if delta + order.job.effective_delta > policy.delta_budget else None
+    return "delta_budget" if delta > policy.delta_budget else None

@@ -21,7 +21,7 @@ from veilmine.protos.service_pb2 import Invitation, Presence
 from veilmine.protos.service_pb2_grpc import JobsStub
 
 _SILENCE = 30  # seconds; the coordinator speaks far more often
-_MOST_JOBS = 32
+_MOST_JOBS = 64  # the coordinator opens half as many; failed ones may linger here
 
 
 class PartyService:
@@ -46,6 +46,7 @@ class PartyService:
             for job in list(self._jobs.values()):
                 job.cancel()
             await asyncio.gather(*self._jobs.values(), return_exceptions=True)
+            self._site.audit.fail_unfinished()
 
     async def _attend(self) -> tuple[bool, str]:
         """Whether the coordinator answered at all, and why it is gone."""
@@ -86,33 +87,35 @@ class PartyService:
         gc.collect()  # a closed channel keeps its socket until its calls' cycles are collected
 
     async def _serve(self, job: str, deadline: float) -> None:
-        site, meter, hearing = self._site, Meter(), None
+        site, hearing = self._site, None
         try:
             async with dial(site.identity, site.federation, job, deadline) as link:
                 hearing, audited = Hearing(site, job, link), Audited(Across(link), site.audit, job)
-                try:
-                    release = await in_thread(
-                        partial(take_part, audited, site.identity, site.federation, hearing, meter)
-                    )
-                finally:
-                    sent = ", ".join(f"{count} {kind}" for kind, count in audited.messages.items())
-                    site.audit.note(
-                        job, "sent", f"{sent or 'nothing'}; {meter.bytes:,} bytes in and out"
-                    )
-                assert hearing.order is not None
-                phases = [
-                    publishable(it, hearing.order.job.epsilon is not None) for it in meter.phases
-                ]
-                site.audit.move(
-                    job, "done", record=Record(hearing.order.terms, release, phases).pack()
-                )
+                await in_thread(partial(self._play, job, hearing, audited))
             log.info("Job %s is done.", job)
+        except asyncio.CancelledError:
+            log.warning("Job %s failed: this party is stopping.", job)
+            raise
         except Exception as error:
             state, reason = "refused" if _is_own_refusal(error, site) else "failed", loggable(error)
             log.warning("Job %s %s: %s", job, state, reason)
             # An order that was not accepted as new must not disturb the record of its namesake.
             record = site.audit.move if hearing and hearing.order else site.audit.note
-            record(job, state, reason)
+            await asyncio.to_thread(record, job, state, reason)
+
+    async def _play(self, job: str, hearing: Hearing, audited: Audited) -> None:
+        """On the job's thread, so that no wait for the disk stops a heartbeat."""
+        site, meter = self._site, Meter()
+        try:
+            release = await take_part(audited, site.identity, site.federation, hearing, meter)
+        finally:
+            site.ledger.unreserve(job)
+            sent = ", ".join(f"{count} {kind}" for kind, count in audited.messages.items())
+            site.audit.note(job, "sent", f"{sent or 'nothing'}; {meter.bytes:,} bytes in and out")
+        order = hearing.order
+        assert order is not None
+        phases = [publishable(it, order.job) for it in meter.phases]
+        site.audit.move(job, "done", record=Record(order.terms, release, phases).pack())
 
 
 def _is_own_refusal(error: Exception, site: Site) -> bool:

@@ -42,6 +42,7 @@ class Site:
         self.reading = reading
         self.ledger = Ledger(folder)
         self.audit = Audit(folder)
+        self.audit.check_against(self.ledger)
         self._source = source
         self._parsed: dict[bool, tuple[Hashable, Dataset]] = {}  # with keys, and without
         self._lock = Lock()
@@ -83,6 +84,8 @@ class Hearing:
             await self._await_operator(order)
             policy = self._allowing(order)  # it may have changed meanwhile
         self._dataset = self._read(order)
+        if order.job.epsilon is not None and (rule := site.ledger.reserve(order, policy)):
+            raise self._refusal(rule)
         site.audit.move(order.id, "accepted")
         return order.job, max(1, policy.min_count)
 
@@ -129,15 +132,16 @@ class Hearing:
 
     def _read(self, order: Order) -> Dataset:
         reading = self._site.reading
-        # Where this party has a key rule of its own, the join compares it with the others'.
+        # A key rule of this party's own stands; a join compares it with the others'.
         rules = {name: getattr(reading, name) or rule for name, rule in order.key_rules.items()}
         try:
             return self._site.dataset(
-                replace(reading, **rules) if order.job.vertical else reading, order.job.vertical
+                replace(reading, **rules) if order.may_set_keys else reading, order.job.vertical
             )
         except InputError:  # whose text may quote the data
             raise UnreadableError(
-                "The data cannot be read for this job. `veilmine doctor` says why."
+                "The data cannot be read for this job. `veilmine doctor` says why, given this "
+                "party's options and the job's key rules."
             ) from None
 
     def _refusal(self, rule: str) -> RefusalError:

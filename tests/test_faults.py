@@ -59,6 +59,58 @@ def test_a_dead_or_frozen_party_fails_the_job_by_name(consortium, fault):
         assert client.run(members="north,south", **JOB).parties == 2
 
 
+def test_a_frozen_coordinator_blames_no_party(consortium):
+    consortium.start().hold("south")
+    with consortium.client() as client:
+        job = client.submit(deadline=1.5, **JOB)
+        consortium.wait_until_held("south")
+        consortium.processes["hub"].send_signal(signal.SIGSTOP)
+        eventually(lambda: "coordinator was unreachable" in consortium.log("north"))
+        time.sleep(0.3)
+        consortium.processes["hub"].send_signal(signal.SIGCONT)
+        with pytest.raises(veilmine.JobError, match="coordinator was itself frozen"):
+            client.result(job)
+
+
+def test_a_result_that_cannot_be_stored_ends_the_job(consortium):
+    consortium.start("hub", patch=FULL_DISK).start("north", "south")
+    with pytest.raises(veilmine.JobError, match=r"could not store it.*no room"):
+        consortium.run(members="north,south", **JOB)
+
+
+FULL_DISK = """
+from veilmine.coordinator.store import JobStore
+from veilmine.core.errors import JobError
+def full(*_):
+    raise JobError("no room")
+JobStore.finish = full
+"""
+
+
+def test_key_rules_are_used_or_refused_and_a_private_join_shows_no_rounds(consortium):
+    for name in ("north", "south"):
+        rows = "".join(f"{n},a\n0{n},b\n" for n in range(1, 11))
+        (consortium.root / f"{name}.csv").write_text("card,item\n" + rows)
+    consortium.start("hub").start("north", "south", options=["--key", "card", "--item", "item"])
+    job = {"members": "north,south", "min_count": 10, "key_format": "zeros"}
+    assert itemsets_of(consortium.run(exact=True, **job))[frozenset("ab")] == 20
+    with pytest.raises(veilmine.InputError, match="cannot set key_format"):
+        consortium.run(epsilon=1, **job)
+    assert consortium.run(epsilon=1, layout="vertical", **job).cost.rounds == 0
+
+
+def test_an_interrupted_submit_says_that_its_job_goes_on(consortium):
+    consortium.start("hub")
+    line = "submit --exact --min-count 10 --identity ann --federation federation.toml"
+    submit = Run(*line.split(), cwd=consortium.root)
+    assert any("Waiting for north" in it for it in submit.process.stderr)
+    submit.process.send_signal(signal.SIGINT)
+    assert submit.finish().status == 130
+    with consortium.client() as client:
+        (job,) = client.jobs()
+    assert (job.state, f"Job {job.id} may go on" in submit.stderr) == ("waiting", True)
+
+
 def test_long_counting_is_not_mistaken_for_death(consortium):
     consortium.start()
     with consortium.client() as client:
@@ -206,8 +258,12 @@ def test_parties_refuse_a_job_that_the_coordinator_changed(consortium):
 
 
 def test_services_stop_cleanly(consortium):
-    consortium.start().run(**JOB)
-    for name, process in consortium.processes.items():
+    consortium.start().hold("east")
+    with consortium.client() as client:
+        job = client.submit(**JOB)
+    consortium.wait_until_held("east")
+    for name, process in reversed(consortium.processes.items()):
         process.terminate()
         assert process.wait(20) == 0
         assert "Traceback" not in consortium.log(name)
+    assert Audit(consortium.root / "east").state(job) == "failed"

@@ -103,15 +103,16 @@ def test_a_private_release_has_no_times_or_bytes_and_is_charged(members):
         (OPEN + "min_parties = 3", JOB, "min_parties"),
         ("allow_exact = true", JOB | {"layout": "vertical"}, "independent_coordinator"),
         (OPEN + 'unit = "person"', PRIVATE, "unit"),
+        (OPEN + 'unit = "person"', PRIVATE | {"layout": "vertical"}, "unit"),
         (OPEN, JOB | {"max_candidates": 10**9}, "max_candidates"),
         ("alow_exact = true", JOB, "policy"),
     ],
 )
 def test_a_refusal_names_the_party_and_the_rule(members, policy, job, rule):
     members.set_policy("south", policy)
-    members.set_policy(
-        "north", OPEN + 'min_count = 1\nprotocols = "sum,fdm,sealed"\nmax_candidates = 1e9'
-    )
+    lax = 'min_count = 1\nprotocols = "sum,fdm,sealed"\nmax_candidates = 1e9'
+    # North has no keys, and must not say so before south has answered.
+    members.set_policy("north", OPEN + ('approval = "manual"' if "layout" in job else lax))
     before = Ledger(members.root / "north").charges()
     with pytest.raises(veilmine.JobError, match=f"south refused the job, by its rule {rule}:"):
         members.run(members=["north", "south"], **job)
@@ -121,11 +122,45 @@ def test_a_refusal_names_the_party_and_the_rule(members, policy, job, rule):
 def test_concurrent_jobs_cannot_overspend(members):
     ledger = Ledger(members.root / "east")
     before = spent(ledger.charges())[0]
+    elsewhere = len(Ledger(members.root / "north").charges())
     members.set_policy("east", f"epsilon_budget = {before + 110}\ndelta_budget = 1")
     with ThreadPoolExecutor(6) as pool:
         runs = [pool.submit(members.run, **PRIVATE) for _ in range(6)]
     assert sorted("epsilon_budget" in str(run.exception()) for run in runs) == [0, 0, 1, 1, 1, 1]
     assert spent(ledger.charges())[0] == before + 100
+    assert len(Ledger(members.root / "north").charges()) == elsewhere + 2  # refusals cost nothing
+
+
+def test_a_job_that_another_party_refuses_holds_no_budget(members):
+    used = spent(Ledger(members.root / "east").charges())[0]
+    members.set_policy("east", f"epsilon_budget = {used + 50}\ndelta_budget = 1")
+    members.set_policy("south", OPEN + 'approval = "manual"')
+    audit = Audit(members.root / "east")
+    with members.client() as client:
+        job = client.submit(share_with="bob", **PRIVATE)
+        eventually(lambda: (job, "accepted") in {it[1:3] for it in audit.entries()})
+        assert 'share_with = ["bob"]' in audit.jobs()[-1][-1]
+        with pytest.raises(veilmine.JobError, match=r"east refused.*epsilon_budget"):
+            client.run(members="north,east", **PRIVATE)
+        client.cancel(job)
+        eventually(lambda: audit.state(job) == "failed")
+        assert client.run(members="north,east", **PRIVATE).parties == 2
+
+
+def test_jobs_that_await_approval_hold_up_no_others(members):
+    members.set_policy("east", OPEN + 'approval = "manual"')
+    with members.client() as client:
+        waiting = [client.submit(**JOB) for _ in range(9)]
+        client.submit(members="north,south", **JOB)
+        eventually(lambda: client.jobs()[-1].state == "done")
+        assert {client.cancel(job).state for job in waiting} == {"cancelled"}
+
+
+def test_the_result_replaces_no_input(members, tmp_path):
+    (catalogue := tmp_path / "itemsets.csv").write_text("a\nb\n")
+    with pytest.raises(veilmine.InputError, match="overwrite"):
+        members.run(catalogue=catalogue, out=tmp_path, **JOB)
+    assert catalogue.read_text() == "a\nb\n"
 
 
 @pytest.mark.parametrize("answer", ["approve", "reject", "cancel"])
@@ -165,7 +200,7 @@ def test_an_analyst_reads_only_their_own_and_shared_results(members):
     with members.client("ann") as ann, members.client("bob") as bob:
         own, shared = ann.submit(**JOB), ann.submit(share_with="bob", **JOB)
         assert itemsets_of(bob.result(shared)) == EXPECTED
-        assert [it.id for it in bob.jobs()] == [shared]
+        assert {own, shared} & {it.id for it in bob.jobs()} == {shared}
         for attempt in (bob.result, bob.cancel, lambda job: list(bob._stub.Fetch(JobId(id=job)))):
             with pytest.raises((veilmine.InputError, grpc.RpcError), match="No job that you may"):
                 attempt(own)

@@ -11,6 +11,7 @@ from veilmine import InputError, doctor
 from veilmine.core.crypto import identity as identity_module
 from veilmine.core.data.options import Reading
 from veilmine.core.federation import files
+from veilmine.party.audit import Audit
 from veilmine.party.policy import Policy
 
 
@@ -95,14 +96,31 @@ def test_doctor_on_files(consortium, monkeypatch):
     listing = consortium.list_at(consortium.port, "old.toml")
     assert "certificate of old expired" in faults(consortium, "old", listing)
     assert "certificate of old expired" in faults(consortium, "ann", listing)
-    with pytest.raises(InputError, match="needs that of a coordinator"):
+    with pytest.raises(InputError, match="role analyst, and this needs coordinator"):
         files.enrolled(consortium.root / "ann", listing, "coordinator")
+
+
+def test_doctor_says_why_data_cannot_be_joined(consortium):
+    data = str(consortium.root / "north.csv")
+    findings = doctor.examine(consortium.root / "north", consortium.listing, data, Reading())
+    assert any("cannot serve a vertical job" in it and not fault for _, it, fault in findings)
+
+
+def test_a_lost_ledger_does_not_renew_the_budget(consortium):
+    Audit(consortium.root / "north").note("0123456789ab", "charged")
+    assert "lacks the charge for job 0123456789ab" in faults(consortium)
+    done = consortium.command("party north --federation federation.toml --data north.csv")
+    assert (done.status, "Restore the latest ledger" in done.error) == (2, True)
 
 
 def test_doctor_on_a_wrong_address(consortium, monkeypatch):
     with socket.create_server(("127.0.0.1", consortium.port)) as other_service:
         threading.Thread(target=lambda: other_service.accept()[0].close()).start()
         assert "not a veilmine coordinator" in faults(consortium)
+
+    monkeypatch.setattr(doctor, "_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", consortium.port)):
+        assert "not frozen" in faults(consortium)
 
     def unknown_name(*_):
         raise socket.gaierror

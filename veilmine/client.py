@@ -33,7 +33,8 @@ _TRANSIENT = (
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.CANCELLED,
 )
-_CALL_SECONDS = 600
+_CALL_SECONDS = 30
+_FETCH_SECONDS = 600
 
 
 class JobInfo(NamedTuple):
@@ -101,12 +102,17 @@ class Client:
     def _collect(
         self, id: str, progress: Progress | None, deadline: float, options: Mapping[str, Any]
     ) -> Result:
-        status = self._follow(id, Meter(progress), deadline)
+        try:
+            status = self._follow(id, Meter(progress), deadline)
+        except (KeyboardInterrupt, JobError):
+            log.warning("Job %s may go on. `veilmine jobs` can fetch or cancel it.", id)
+            raise
         if status.state != "done":
             raise (InputError if status.bad_input else JobError)(status.detail)
 
         def fetch() -> bytes:
-            return b"".join(it.data for it in self._stub.Fetch(JobId(id=id), timeout=_CALL_SECONDS))
+            pieces = self._stub.Fetch(JobId(id=id), timeout=_FETCH_SECONDS)
+            return b"".join(it.data for it in pieces)
 
         return open_result(self._call(fetch, deadline), options)
 
@@ -168,8 +174,13 @@ def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any
         log.warning(
             "`private` and `columns` are each party's own settings; the job's are not used."
         )
+    if any(name in table for table in tables[1:] for name in KEY_OPTIONS):
+        raise InputError(
+            "key_format and date_bucket hold for all parties. Move them above the first [[party]]."
+        )
     if options.get("layout") != "vertical" and any("person" in table for table in tables):
         options.setdefault("unit", "person")
+    options["inputs"] = [job_file, options.get("catalogue")]  # which the output must not replace
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reader import read_catalogue
 

@@ -3,6 +3,7 @@
 import socket
 import ssl
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -67,6 +68,9 @@ def _members(federation: Federation) -> str:
 def _stores(folder: Path, role: str) -> str:
     for store in _STORES[role]:
         store(folder).close()
+    if role == PARTY:
+        with closing(Ledger(folder)) as ledger, closing(Audit(folder)) as audit:
+            audit.check_against(ledger)
     return ", ".join(store.FILE for store in _STORES[role])
 
 
@@ -74,7 +78,12 @@ def _data(data: str, reading: Reading) -> str:
     from veilmine.core.data.reader import read
 
     dataset = read(data, reading)
-    return f"{dataset.description}; {len(dataset.baskets):,} baskets"
+    found = f"{dataset.description}; {len(dataset.baskets):,} baskets"
+    try:
+        read(data, reading, True)
+    except InputError as error:
+        return f"{found}. It cannot serve a vertical job: {error}"
+    return found
 
 
 def _connection(identity: Identity, federation: Federation) -> str:
@@ -119,6 +128,11 @@ def _served_certificate(address: str) -> x509.Certificate:
     try:
         with connection, context.wrap_socket(connection) as secured:
             return x509.load_der_x509_certificate(secured.getpeercert(binary_form=True) or b"")
+    except TimeoutError:
+        raise InputError(
+            f"The service at {address} takes the call, but was silent for {_SECONDS} seconds. "
+            "Check that the coordinator is not frozen, and that the port is its own."
+        ) from None
     except (OSError, ValueError):
         raise InputError(
             f"The service at {address} is not a veilmine coordinator. Check the port."

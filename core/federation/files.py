@@ -177,8 +177,8 @@ def enrolled(folder: Path, listing: Path, *roles: str) -> tuple[Identity, Federa
     member = identity.member
     if member.role not in roles:
         raise InputError(
-            f"{folder} holds the identity of a {member.role}; "
-            f"this needs that of a {' or '.join(roles)}."
+            f"{folder} has the role {member.role}, and this needs {' or '.join(roles)}. "
+            "Name another folder."
         )
     if member not in federation.members:
         raise InputError(

@@ -78,6 +78,15 @@ class Order:
             if not federation.named(name, ANALYST):
                 raise InputError(f"share_with names {name!r}, who is no analyst of the federation.")
         self.job.check_parties(len(self.conduct.members))
+        if any(self.key_rules.values()) and not self.may_set_keys:
+            raise InputError(
+                "A private horizontal job cannot set key_format or date_bucket, which would change "
+                "the baskets that the noise protects. Drop them; each party may set its own."
+            )
+
+    @property
+    def may_set_keys(self) -> bool:
+        return self.job.vertical or self.job.epsilon is None
 
     def roster(self, federation: Federation) -> list[Member]:
         return [federation.parties[name] for name in self.conduct.members]
@@ -91,6 +100,8 @@ class Order:
         shown = {name: value for name, value in job.items() if value != usual.get(name)}
         shown |= {name: value for name, value in self.key_rules.items() if value}
         shown["members"] = list(self.conduct.members)
+        if self.conduct.share_with:
+            shown["share_with"] = list(self.conduct.share_with)
         return ", ".join(f"{name} = {json.dumps(value)}" for name, value in shown.items())
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from veilmine.core.errors import InputError
+from veilmine.core.job import Job
 from veilmine.core.meter import Phase
 from veilmine.core.mining.itemsets import Itemsets, Level
 from veilmine.core.release import Release
@@ -60,6 +61,11 @@ class Record:
             return cls(arrays["terms"].tobytes(), release, [Phase(**it) for it in facts["phases"]])
 
 
-def publishable(phase: Phase, private: bool) -> Phase:
-    """Times and traffic depend on the data, so a private release leaves them out."""
-    return replace(phase, seconds=None, bytes=None) if private else replace(phase)
+def publishable(phase: Phase, job: Job) -> Phase:
+    """Times and traffic depend on the data, so a private release leaves them out.
+
+    So do a vertical job's rounds, which go by the number of rows.
+    """
+    if job.epsilon is None:
+        return replace(phase)
+    return replace(phase, seconds=None, bytes=None, rounds=0 if job.vertical else phase.rounds)

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 
 from veilmine.core.errors import JobError, PeerError
 from veilmine.core.protocols.channel import MAX_FRAME, violation
-from veilmine.core.protocols.farewell import explain
+from veilmine.core.protocols.farewell import COORDINATOR, explain
 from veilmine.protos.wire_pb2 import Farewell, Frame
 
 WINDOW = 1 << 22  # bytes sent and not yet consumed
@@ -51,7 +51,9 @@ class ResumableLink:
         self._carrier: asyncio.Task[None] | None = None
         self._loop = asyncio.get_running_loop()
         self._heard = self._loop.time()
-        self._watchdog = self._loop.call_later(deadline, self._watch) if deadline else None
+        self._watchdog: asyncio.TimerHandle | None = None
+        if deadline:
+            self._watch(self._heard)
 
     async def send(self, frame: Frame) -> None:
         while not self.failure and self._load >= WINDOW:
@@ -124,10 +126,16 @@ class ResumableLink:
         self._stirred.clear()
         await self._stirred.wait()
 
-    def _watch(self) -> None:
+    def _watch(self, last: float) -> None:
+        """Looks often, to tell the peer's silence from a time when this end was not listening."""
         assert self.deadline is not None
-        if (left := self._heard + self.deadline - self._loop.time()) > 0:
-            self._watchdog = self._loop.call_later(left, self._watch)
+        now = self._loop.time()
+        left = self._heard + self.deadline - now
+        if now - last >= self.deadline or (left <= 0 and now - last > self.deadline / 2):
+            own = "This party" if self.peer == COORDINATOR else COORDINATOR
+            self.end(PeerError(f"{own} was itself frozen for about {now - last:.0f} seconds."))
+        elif left > 0:
+            self._watchdog = self._loop.call_later(min(left, self.deadline / 8), self._watch, now)
         else:
             self.end(PeerError(f"{self.peer} was unreachable for {self.deadline:g} seconds."))
 

@@ -76,7 +76,7 @@ def jobs(
 
     role = load_identity(identity).member.role
     if action not in _ACTIONS[role]:
-        raise InputError(f"A {role} can only {', '.join(_ACTIONS[role])} jobs. Check --identity.")
+        raise InputError(f"The {role} can only {', '.join(_ACTIONS[role])} jobs. Check --identity.")
     if (id is None) != (action == "list"):
         raise InputError("`list` takes no job id, and every other action takes one.")
     if role == "analyst":
