@@ -26,6 +26,11 @@ def sample(seed):
     return rng, baskets, least, reference.frequent(baskets, least)
 
 
+def project_always(monkeypatch):
+    monkeypatch.setattr(counting, "_WORDS_PER_ENTRY", 0)
+    monkeypatch.setattr(counting, "_WORDS_PER_PROJECTION", 0)
+
+
 def test_the_lecture_example():
     result = veilmine.mine(SLIDES, min_count=3)
     found = [("".join(itemset.items), itemset.count) for itemset in result.itemsets]
@@ -40,6 +45,8 @@ def test_the_lecture_example():
 def test_itemsets_and_rules_equal_brute_force(seed, monkeypatch):
     rng, baskets, least, expected = sample(seed)
     monkeypatch.setattr(counting, "_is_dense", lambda _: seed % 2)
+    if seed % 3 == 0:
+        project_always(monkeypatch)
     if seed % 4 < 2:  # blocks so small that every boundary is crossed
         monkeypatch.setattr(counting, "_ENTRIES", 70)
         monkeypatch.setattr(counting, "_GRAM_CELLS", 50)
@@ -55,6 +62,8 @@ def test_itemsets_and_rules_equal_brute_force(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(10))
 def test_occurrences_list_each_basket_and_candidate_once(seed, monkeypatch):
     monkeypatch.setattr(counting, "_ENTRIES", 70)
+    if seed % 2:
+        project_always(monkeypatch)
     rows = random_baskets(random.Random(seed), 150)
     baskets = read(rows, Reading()).baskets.over("abcdefgh")
     pairs = candidates.Pairs(8)

@@ -83,7 +83,7 @@ class Baskets:
         return Baskets(self.names, offsets - offsets[0], self.items[offsets[0] : offsets[-1]])
 
     def take(self, rows: Ints) -> "Baskets":
-        lengths = self.lengths[rows]
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         items = np.empty(offsets[-1], np.int32)
         for block in weighted_blocks(offsets, _BLOCK):

@@ -21,6 +21,7 @@ _ENTRIES = 1 << 16  # elements in a temporary array; it should stay in cache
 _BITMAP_BITS = 1 << 27
 _GRAM_CELLS = 1 << 22  # under 2^24 rows a block, so float32 counts exactly
 _GRAM_ITEMS = 4096
+_WORDS_PER_ENTRY, _WORDS_PER_PROJECTION = 12, 60_000  # what projecting costs, in words ANDed
 _PRODUCTS_PER_PAIR = 100  # BLAS multiplications that cost as much as listing one pair
 
 
@@ -85,7 +86,7 @@ def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints,
     used = np.zeros(len(baskets.names), bool)
     used[candidates.items] = True
     renumbered = np.cumsum(used, dtype=np.int32) - 1
-    names = list(compress(baskets.names, used))
+    names, listed = list(compress(baskets.names, used)), renumbered[candidates.items]
     height = min(max(_BITMAP_BITS // max(1, len(names)), 64), _ENTRIES)
     for rows in blocks(len(baskets), height):
         span = baskets.span(rows)
@@ -93,12 +94,35 @@ def _intersections(baskets: Baskets, candidates: Listed) -> Iterator[tuple[Ints,
         narrow = Baskets(names, offsets, renumbered.take(items))
         long_enough = np.flatnonzero(narrow.lengths >= candidates.items.shape[1])
         if len(long_enough):
-            columns = bitmaps(
-                narrow.take(long_enough), np.arange(len(long_enough)), len(long_enough)
-            )
-            row_of_bit = rows.start + long_enough
-            for block in blocks(len(candidates), _ENTRIES // columns.shape[1]):
-                yield row_of_bit, block, intersect(columns, renumbered[candidates.items[block]])
+            numbers = rows.start + long_enough
+            for held_by, block, held in _tiles(narrow.take(long_enough), listed):
+                yield numbers[held_by], block, held
+
+
+def _tiles(baskets: Baskets, items: Ints) -> Iterator[tuple[Ints | slice, slice, Words]]:
+    """Many candidates that begin with one rare item are looked for in its baskets alone."""
+    columns = bitmaps(baskets, np.arange(len(baskets)), len(baskets))
+    starts = np.append(np.flatnonzero(run_starts(items[:, 0])), len(items))
+    holders = np.bitwise_count(columns).sum(axis=1, dtype=np.int64)[items[starts[:-1], 0]]
+    saved = np.diff(starts) * (len(baskets) - holders) // 64
+    entries = holders * len(baskets.items) // len(baskets)
+    worthwhile = saved > _WORDS_PER_ENTRY * entries + _WORDS_PER_PROJECTION
+
+    def cut(columns: Words, start: int, stop: int, skip: int) -> Iterator[tuple[slice, Words]]:
+        for block in blocks(stop - start, _ENTRIES // columns.shape[1]):
+            block = slice(start + block.start, start + block.stop)
+            yield block, intersect(columns, items[block, skip:])
+
+    done = 0
+    for group in np.flatnonzero(worthwhile).tolist():
+        start, stop = starts[group : group + 2].tolist()
+        yield from ((slice(None), *tile) for tile in cut(columns, done, start, 0))
+        bits = np.unpackbits(columns[items[start, 0]].view(np.uint8), bitorder="little")
+        if len(rows := np.flatnonzero(bits.view(bool))):
+            projected = bitmaps(baskets.take(rows), np.arange(len(rows)), len(rows))
+            yield from ((rows, *tile) for tile in cut(projected, start, stop, 1))
+        done = stop
+    yield from ((slice(None), *tile) for tile in cut(columns, done, len(items), 0))
 
 
 def _pairs(baskets: Baskets, pairs: Pairs) -> Iterator[tuple[Ints, Ints]]:
