@@ -156,6 +156,12 @@ def test_jobs_that_await_approval_hold_up_no_others(members):
         assert {client.cancel(job).state for job in waiting} == {"cancelled"}
 
 
+def test_a_key_rule_for_one_party_is_not_silently_dropped(members, tmp_path):
+    (tmp_path / "job.toml").write_text('[[party]]\ndata = "x.csv"\ndate_bucket = "week"')
+    with pytest.raises(veilmine.InputError, match="hold for all parties"):
+        members.run(job=tmp_path / "job.toml", **JOB)
+
+
 def test_the_result_replaces_no_input(members, tmp_path):
     (catalogue := tmp_path / "itemsets.csv").write_text("a\nb\n")
     with pytest.raises(veilmine.InputError, match="overwrite"):
