@@ -1,0 +1,126 @@
+"""Hiding as an integer program, solved by HiGHS. Both programs make the itemsets infrequent."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse import coo_array
+
+from veilmine.core.arrays import Bools, Ints
+from veilmine.core.errors import JobError
+from veilmine.core.hiding.tally import Tally
+from veilmine.core.hiding.weighing import border_of
+from veilmine.core.hiding.workspace import Target
+
+_PENALTY = 100  # deletions that one basket of a border member's shortfall is worth
+
+
+class Program:
+    """Minimise a linear cost of non-negative variables, subject to sums that have a floor."""
+
+    def __init__(self) -> None:
+        self._variables: list[tuple[float, float, bool]] = []
+        self._floors: list[int] = []
+        self._terms: list[tuple[Ints, Ints, Ints]] = []
+
+    def variables(self, count: int, cost: float, most: float = 1, binary: bool = False) -> Ints:
+        self._variables += [(cost, most, binary)] * count
+        return np.arange(len(self._variables) - count, len(self._variables))
+
+    def sums(self, floors: Sequence[int]) -> Ints:
+        self._floors += floors
+        return np.arange(len(self._floors) - len(floors), len(self._floors))
+
+    def add(self, sums: Ints, variables: Ints, factor: int) -> None:
+        sums, variables = np.broadcast_arrays(sums, variables)
+        self._terms.append((sums, variables, np.full(len(sums), factor)))
+
+    def solve(self, seconds: Fraction) -> tuple[Bools, bool]:
+        """Which variables are set, and whether that is proved to be optimal."""
+        costs, most, binary = np.array(self._variables, float).T
+        sums, variables, factors = map(np.concatenate, zip(*self._terms, strict=True))
+        matrix = coo_array((factors, (sums, variables)), shape=(len(self._floors), len(costs)))
+        found = milp(
+            costs,
+            integrality=binary.astype(int),
+            bounds=Bounds(0, most),
+            constraints=LinearConstraint(matrix.tocsr(), self._floors),
+            options={"time_limit": float(seconds), "mip_rel_gap": 0},
+        )
+        if found.x is None:
+            raise JobError(
+                "The solver found no solution in time. Raise --time-limit, or choose a heuristic."
+            )
+        return found.x > 0.5, found.status == 0
+
+
+def hide(tally: Tally, method: str, seconds: Fraction) -> bool:
+    """Whether the result is proved to be optimal.
+
+    A pattern that was hidden by its confidence may come back, and then joins a further program.
+    """
+    optimal, rounds = True, 0
+    while exposed := tally.work.exposed():
+        rows = np.unique(np.concatenate([tally.work.supporters(it) for it in exposed]))
+        optimal &= (_inline if method == "ilp" else _menon)(tally, exposed, rows, seconds)
+        rounds += 1
+    return optimal and rounds <= 1
+
+
+def _menon(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) -> bool:
+    """The fewest baskets; in each, delete the item in most of its patterns until none is left."""
+    work, program = tally.work, Program()
+    touched = program.variables(len(rows), 1, binary=True)
+    for target in targets:
+        program.add(
+            program.sums([work.excess(target)]), touched[work.holding(target.items, rows)], 1
+        )
+    chosen, optimal = program.solve(seconds)
+    rows, items = rows[chosen], sorted({item for it in targets for item in it.items})
+    member = np.array([[item in it.items for it in targets] for item in items], np.int32)
+    while (held := np.array([work.holding(it.items, rows) for it in targets])).any():
+        victims = (member @ held).argmax(axis=0)
+        for at, item in enumerate(items):
+            tally.put(rows[(victims == at) & held.any(axis=0)], item, False)
+    return optimal
+
+
+def _inline(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) -> bool:
+    """The fewest cells, keeping the border frequent. Only the border's constraints may give way.
+
+    Each product of the paper is bounded on the one side that matters, so it need not be binary.
+    """
+    work, program = tally.work, Program()
+    cuts: dict[int, Ints] = {}  # by item and row, the variable that deletes the cell, or -1
+    for item in sorted({item for it in targets for item in it.items}):
+        useful = np.any(
+            [work.holding(it.items, rows) for it in targets if item in it.items], axis=0
+        )
+        cuts[item] = np.full(len(rows), -1)
+        cuts[item][useful] = program.variables(int(useful.sum()), 1, binary=True)
+    for target in targets:
+        held = work.holding(target.items, rows)
+        broken, links = program.variables(target.count, 0), program.sums([0] * target.count)
+        program.add(program.sums([work.excess(target)]), broken, 1)
+        program.add(links, broken, -1)
+        for item in target.items:
+            program.add(links, cuts[item][held], 1)
+    ids = tally.tightest(rows, np.flatnonzero(border_of(tally) & tally.holding(*cuts)))
+    found, spare = tally.incidence(rows, ids), tally.counts[ids] - tally.least
+    reach = {
+        it: tally.holding(it)[ids][found.itemsets] & (cuts[it] >= 0)[found.rows] for it in cuts
+    }
+    at_risk = np.any(list(reach.values()), axis=0)
+    at_risk &= (np.bincount(found.itemsets[at_risk], minlength=len(ids)) > spare)[found.itemsets]
+    budgets, harmed = program.sums((-spare).tolist()), program.variables(int(at_risk.sum()), 0)
+    program.add(budgets, program.variables(len(ids), _PENALTY, np.inf), 1)
+    program.add(budgets[found.itemsets[at_risk]], harmed, -1)
+    for item, reached in reach.items():
+        links = program.sums([0] * int(reached[at_risk].sum()))
+        program.add(links, harmed[reached[at_risk]], 1)
+        program.add(links, cuts[item][found.rows[reached & at_risk]], -1)
+    chosen, optimal = program.solve(seconds)
+    for item, cut in cuts.items():
+        tally.put(rows[(cut >= 0) & chosen[cut]], item, False)
+    return optimal

@@ -1,0 +1,69 @@
+"""A party with `[hide]` in its policy, in a federation of real processes."""
+
+import pytest
+import reference
+from commands import eventually
+from consortium import JOB, OPEN, POOLED, ROWS, Consortium
+from reference import itemsets_of
+
+import veilmine
+
+AB = frozenset("ab")
+
+
+def policy(least, rules='{ antecedent = ["a"], consequent = ["b"] }'):
+    return f"{OPEN}[hide]\nrules = [{rules}]\nmin_count = {least}\nmin_confidence = 0\n"
+
+
+@pytest.fixture(scope="module")
+def members(tmp_path_factory):
+    running = Consortium(tmp_path_factory.mktemp("hiding")).start()
+    yield running
+    running.kill()
+
+
+def test_jobs_see_rows_that_depend_on_the_policy_and_the_data_alone(members):
+    members.set_policy("north", policy(20))
+    low, high = (itemsets_of(members.run(exact=True, min_count=n)) for n in (10, 25))
+    assert low[AB] == 19 + 12  # south's rows still support it
+    assert high == {items: count for items, count in low.items() if count >= 25}
+    members.set_policy("north", policy(5))
+    assert itemsets_of(members.run(**JOB))[AB] == 4 + 12
+    members.set_policy("north", OPEN)
+    assert itemsets_of(members.run(**JOB)) == reference.frequent(POOLED, 10)
+    members.set_policy("north", policy(5))
+    with (members.root / "north.csv").open("a") as file:
+        file.write("a,b\n" * 7)
+    result = members.run(**JOB)
+    assert (result.transactions, itemsets_of(result)[AB]) == (len(POOLED) + 7, 4 + 12)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"epsilon": 1, "min_count": 10, "catalogue": list("abc")},
+        JOB | {"layout": "vertical"},
+        JOB | {"key_format": "case"},
+    ],
+)
+def test_private_vertical_and_rekeyed_jobs_are_refused(members, job):
+    members.set_policy("north", policy(20))
+    members.set_policy("south", OPEN + 'approval = "manual"')  # so that north answers first
+    with pytest.raises(veilmine.JobError, match="north refused the job, by its rule hide"):
+        members.run(members=["north", "south"], **job)
+    members.set_policy("south", OPEN)
+
+
+@pytest.mark.parametrize(
+    ("rules", "logged"),
+    [
+        ("""{ items = ["north's secret", "misspelt secret"] }""", "names an item that is not"),
+        ("""{ antecedent = ["north's secret"] }""", "give antecedent and consequent"),
+    ],
+)
+def test_a_faulty_rule_stops_the_job_and_is_not_quoted(members, rules, logged):
+    members.set_policy("north", policy(20, rules))
+    with pytest.raises(veilmine.JobError, match="north") as failure:
+        members.run(**JOB)
+    eventually(lambda: logged in members.log("north"))
+    assert "secret" not in "".join([str(failure.value), *map(members.log, ["hub", *ROWS])])

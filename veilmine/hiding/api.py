@@ -1,0 +1,178 @@
+"""`hide`, for Python callers and the command line alike."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any
+
+from veilmine import __version__
+from veilmine.core.data import reader
+from veilmine.core.data.options import Reading
+from veilmine.core.data.sources import files_of, is_path, side_tables
+from veilmine.core.errors import InputError
+from veilmine.core.hiding.effects import side_effects
+from veilmine.core.hiding.options import (
+    MOST_PATTERNS,
+    RECONSTRUCTION,
+    THRESHOLDS,
+    Hiding,
+    Pattern,
+    check_request,
+    thresholds,
+)
+from veilmine.core.hiding.sanitize import Outcome, sanitize
+from veilmine.core.meter import Meter, Progress
+from veilmine.core.options import names_of, parse, refuse_unknown
+from veilmine.hiding.rules_file import read_patterns
+from veilmine.hiding.shape import Shape
+from veilmine.staging import check_writable, staged
+
+FORMAT_VERSION = 1
+REPORT = "side_effects.json"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sanitized:
+    """A database that has been mined again, and shows none of the sensitive rules."""
+
+    _outcome: Outcome
+    _shape: Shape
+    _labels: Mapping[str, str]
+    _inputs: Sequence[Path]
+    read_as: str
+
+    @property
+    def baskets(self) -> list[list[str]]:
+        """In the input's order. A blocked item is `?item`."""
+        return self.alternatives[0]
+
+    @cached_property
+    def alternatives(self) -> list[list[list[str]]]:
+        spelled = []
+        for baskets in (database.published for database in self._outcome.databases):
+            names = [baskets.names[item] for item in baskets.items.tolist()]
+            spelled.append(
+                [names[start:stop] for start, stop in pairwise(baskets.offsets.tolist())]
+            )
+        return spelled
+
+    @property
+    def files(self) -> list[str]:
+        numbers = range(2, len(self._outcome.databases) + 1)
+        return [f"sanitized{it}{self._shape.suffix}" for it in ("", *(f"-{n}" for n in numbers))]
+
+    @cached_property
+    def side_effects(self) -> dict[str, Any]:
+        """What side_effects.json holds."""
+        outcome = self._outcome
+        first, *others = (
+            {"file": name} | side_effects(outcome, database, self._shown)
+            for name, database in zip(self.files, outcome.databases, strict=True)
+        )
+        return {
+            "format_version": FORMAT_VERSION,
+            "veilmine": __version__,
+            "method": outcome.how.method,
+            "transactions": len(outcome.original.certain),
+            "min_count": outcome.limits.count,
+            "min_confidence": float(outcome.limits.confidence),
+            "margin": float(outcome.how.margin),
+            "optimal": outcome.optimal,
+            **first,
+            "alternatives": others,
+        }
+
+    def save(self, out: str | os.PathLike[str]) -> None:
+        record = json.dumps(self.side_effects, indent=2, ensure_ascii=False)
+        with staged(Path(out), self._inputs) as scratch:
+            _refuse_stale(Path(out), self.files)
+            for name, database in zip(self.files, self._outcome.databases, strict=True):
+                self._shape.write(database, scratch / name)
+            (scratch / REPORT).write_text(record + "\n", encoding="utf-8")
+
+    def _shown(self, items: Sequence[str]) -> list[str]:
+        return sorted(self._labels.get(item, item) for item in items)
+
+
+def hide(
+    data: Any,
+    rules: Any,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Sanitized:
+    """Change `data` until `rules` cannot be mined from it at the thresholds given.
+
+    `rules` is a file, or a list of `(antecedent, consequent)` pairs, sets of items, or a result's
+    rules and itemsets. Keywords are the command's options. This is not differential privacy.
+    """
+    known = [*THRESHOLDS, *names_of(Hiding), *names_of(Reading)]
+    refuse_unknown(options, (name for name in known if name != "person"))
+    job, how, reading = thresholds(options), parse(Hiding, options), parse(Reading, options)
+    if not (out is None or is_path(out)):
+        raise InputError("out must be the path of a folder.")
+    if out is not None:
+        check_writable(Path(out))
+    patterns, meter = tuple(islice(_patterns(rules), MOST_PATTERNS + 1)), Meter(progress)
+    check_request(patterns, job)
+    real_rows = how.method not in RECONSTRUCTION
+    with meter.phase("read"):
+        dataset = reader.read(data, reading, keyed=bool(reading.key) and real_rows)
+        labels = reader.read_labels(reading.labels) if reading.labels else {}
+    dataset.log_dropped()
+    patterns = _in_codes(patterns, labels, dataset.baskets.names)
+    inputs = [file for it in (data, rules) if is_path(it) for file in files_of(Path(it))]
+    result = Sanitized(
+        sanitize(dataset.baskets, patterns, job, how, meter),
+        Shape.of(data, reading, dataset, real_rows),
+        labels,
+        [*inputs, *side_tables(reading)],
+        dataset.description,
+    )
+    if out is not None:
+        with meter.phase("write"):
+            result.save(out)
+    return result
+
+
+def _patterns(rules: Any) -> Iterator[Pattern]:
+    if is_path(rules):
+        return read_patterns(Path(rules))
+    if not isinstance(rules, Iterable) or isinstance(rules, Mapping):
+        raise InputError("rules must be a file, or a list such as [(['a', 'b'], ['c'])].")
+    return (Pattern.of(rule, f"Rule {number}") for number, rule in enumerate(rules, 1))
+
+
+def _in_codes(
+    patterns: tuple[Pattern, ...], labels: Mapping[str, str], names: Sequence[str]
+) -> tuple[Pattern, ...]:
+    """A result mined with --labels names items by label, or by `label (code)` if two share one."""
+    codes: dict[str, list[str]] = {}
+    for name in (it for it in names if it in labels):
+        for shown in (labels[name], f"{labels[name]} ({name})"):
+            codes.setdefault(shown, []).append(name)
+
+    def coded(side: tuple[str, ...], place: str) -> list[str]:
+        if shared := [name for name in side if len(codes.get(name, ())) > 1]:
+            raise InputError(f"{place}: several items are labelled {shared[0]!r}. Give its id.")
+        return [codes.get(name, [name])[0] for name in side]
+
+    def convert(it: Pattern) -> Pattern:
+        left, right = coded(it.antecedent, it.place), coded(it.consequent, it.place)
+        return Pattern.of((left, right) if right else set(left), it.place)
+
+    return tuple(map(convert, patterns))
+
+
+def _refuse_stale(folder: Path, names: list[str]) -> None:
+    """A database from an earlier run could be published in the belief that it hides these rules."""
+    if stale := sorted({path.name for path in folder.glob("sanitized*")}.difference(names)):
+        raise InputError(
+            f"{folder} holds {stale[0]}, which this run would not replace. "
+            "Remove it, or change --out."
+        )
