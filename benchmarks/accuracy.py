@@ -1,96 +1,95 @@
 """Score differentially private itemsets against the exact ones, over repeated runs.
 
-Run it from the repository's root. --data must hold retail.dat.
+Run it from the repository's root. --data must hold retail.dat, T10I4D100K.dat, mushroom.dat and
+groceries.csv. The status is 1 if a target was missed.
 """
 
 import math
-import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import veilmine
-from benchmarks import inputs, suite
-from benchmarks.scores import Counts, Score, mean, score
-from veilmine.core.errors import VeilmineError
-from veilmine.result import Result
+from benchmarks import accuracy_trials as miners
+from benchmarks import suite
+from benchmarks.accuracy_targets import targets
+from benchmarks.accuracy_trials import Miner, Trials, Workload
+from benchmarks.scores import Score
 
-HEADER = """\
-| Case | Support | ε | F-score | Lowest | Precision | Recall | Relative error | Target | Met |
-|---|--:|--:|--:|--:|--:|--:|--:|---|---|"""
+EPSILONS = (0.1, 0.5, 1, 2)
+SWEPT = (Workload("retail", "0.54%"), Workload("retail", 100), Workload("mushroom", "40%"))
+MISSED = "**no**"
 
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    file: str
-    min_support: str
-    epsilon: float
-    options: Mapping[str, Any]  # for `simulate`; the parties must hold every row between them
-    catalogue: bool = False  # whether the file's item names are public
-    target: float | None = None  # for the mean F-score
+Table = Iterator[Sequence[str]]  # the header, then the rows
 
 
-_TWO_SHOPS = {"layout": "vertical", "parties": 2}
+def target_table(trials: Trials) -> Table:
+    yield "Data", "Miner", "F-score", "Relative error", "Target", "Met"
+    for workload, miner, least, reason, figure in targets(trials):
+        score = trials.score(workload, miner)
+        value = getattr(score, figure)
+        target = f"≥ {least:.3g}" if figure == "f_score" else f"{figure} {value:.3f} ≥ {least:.3g}"
+        yield (
+            str(workload),
+            miner.name,
+            f"{score.f_score:.3f}",
+            _percent(score.error),
+            f"{target}: {reason}" if reason else target,
+            "yes" if value >= least else MISSED,
+        )
 
-CASES = [
-    Case("retail-vertical", "retail.dat", "1%", 1, _TWO_SHOPS, target=0.9),
-    Case(
-        "retail-vertical-catalogue", "retail.dat", "1%", 1, _TWO_SHOPS, catalogue=True, target=0.9
-    ),
-]
+
+def epsilon_table(trials: Trials) -> Table:
+    yield "Data", "Miner", *(f"ε = {epsilon:g}" for epsilon in EPSILONS)
+    for workload in SWEPT:
+        for row, miner in enumerate(_all_miners(workload)):
+            cells = (_cell(trials.score(workload, miner, epsilon)) for epsilon in EPSILONS)
+            yield "" if row else str(workload), miner.name, *cells
 
 
-def run_case(case: Case, data: Path, repeats: int) -> list[Score]:
-    path = data / case.file
-    exact = _counts(veilmine.mine(path, min_support=case.min_support))
-    options = {"min_support": case.min_support, "epsilon": case.epsilon, **case.options}
-    if case.catalogue:
-        options["catalogue"] = inputs.item_names(path)
-    scores = []
-    for _ in range(repeats):
-        scores.append(score(_counts(veilmine.simulate(path, **options)), exact))
-        print(f"{case.name}: F-score {scores[-1].f_score:.3f}", file=sys.stderr)
-    return scores
+def coverage_table(trials: Trials) -> Table:
+    yield "Data", "Miner", "F-score", "Counts covered", "Confidences covered"
+    for workload, chosen in (
+        (SWEPT[0], [miners.UNLISTED, *_all_miners(SWEPT[0])]),
+        (SWEPT[1], [miners.JOINT, miners.PURE, miners.DPFM, miners.tf(2)]),
+        (Workload("retail", "1%"), [miners.VERTICAL]),
+        (Workload("T10I4D100K", "0.75%"), [miners.JOINT]),
+        (Workload("groceries", "2%"), [miners.JOINT]),
+        (SWEPT[2], _all_miners(SWEPT[2])),
+    ):
+        for row, miner in enumerate(chosen):
+            score = trials.score(workload, miner)
+            covered = map(_percent, (score.counts_covered, score.confidences_covered))
+            yield "" if row else str(workload), miner.name, f"{score.f_score:.3f}", *covered
+
+
+TABLES = {"targets": target_table, "epsilons": epsilon_table, "coverage": coverage_table}
 
 
 def main() -> int:
-    """Print the table. The status is 1 if a run failed or a target was missed."""
-    args = suite.options(__doc__, [case.name for case in CASES], repeats=10).parse_args()
-    lines, status = [HEADER], 0
-    for case in CASES:
-        if args.only and case.name not in args.only:
-            continue
-        try:
-            scores = run_case(case, args.data, args.repeats)
-        except VeilmineError as error:
-            print(f"{case.name} FAILED: {error}", file=sys.stderr)
-            scores = []
-        met = bool(scores) and mean(scores).f_score >= (case.target or 0)
-        lines.append(_line(case, scores, met))
-        status |= not met
-    notes = (
-        f"Means of {args.repeats} runs, and the lowest F-score among them. A run's relative error "
-        "is the median over\nthe itemsets that it rightly found."
-    )
-    print(*lines, "", notes, sep="\n")
-    return status
+    parser = suite.options(__doc__, list(TABLES), repeats=10)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="save trials here, and resume")
+    args = parser.parse_args()
+    trials, missed = Trials(args.data, args.repeats, args.keep), False
+    for name in args.only or TABLES:
+        header, *rows = TABLES[name](trials)
+        missed |= any(MISSED in row for row in rows)
+        lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+        print(lines[0], "|---" * len(header) + "|", *lines[1:], "", sep="\n")
+    return int(missed)
 
 
-def _counts(result: Result) -> Counts:
-    return {itemset.items: itemset.count for itemset in result.itemsets}
+def _all_miners(workload: Workload) -> list[Miner]:
+    """On sparse data the default is the sieve."""
+    sieve = [miners.SIEVE] if workload.data == "mushroom" else []
+    return [miners.JOINT, miners.PURE, *sieve, *miners.published(workload)]
 
 
-def _line(case: Case, scores: Sequence[Score], met: bool) -> str:
-    figures = ["**failed**", "", "", "", ""]
-    if scores:
-        f_score, precision, recall, error = mean(scores)
-        shares = (f_score, min(run.f_score for run in scores), precision, recall)
-        figures = [*(f"{x:.3f}" for x in shares), "" if math.isnan(error) else f"{error:.2%}"]
-    verdict = [f"≥ {case.target:g}", "yes" if met else "**no**"] if case.target else ["", ""]
-    cells = [case.name, case.min_support, f"{case.epsilon:g}", *figures, *verdict]
-    return f"| {' | '.join(cells)} |"
+def _cell(score: Score) -> str:
+    error = "" if math.isnan(score.error) else f" ({_percent(score.error)})"
+    return f"{score.f_score:.3f}{error}{' †' * (score.swamped >= 0.5)}"
+
+
+def _percent(share: float) -> str:
+    return "none" if math.isnan(share) else f"{share:.1%}"
 
 
 if __name__ == "__main__":
