@@ -83,7 +83,7 @@ def baskets(data: Path, _: Path, repeats: int) -> None:
                 "max_items": most,
                 "drop_unknown": True,
             }
-            for most in (1, 2, 3)
+            for most in (1, 3, 6)
         },
     }
     for epsilon in (1, 2, 4):

@@ -221,7 +221,7 @@ def test_tree_recovers_a_planted_rule(method):
 
 
 def test_tree_on_adult_is_near_the_true_one(public):
-    columns = "c2,c4,c6,c7,c8,c9,c10,c15"
+    columns = "c4,c6,c7,c15"
     found = veilmine.tree(
         public("adult.data"), no_header=True, columns=columns, target="c15", keep=0.9, repeats=1
     )

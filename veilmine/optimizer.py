@@ -57,7 +57,7 @@ class Front:
 
 
 def optimize_rr(data: Any = None, **options: Any) -> Front:
-    """Search for the best matrices for a public `prior`, or for public data with one answer each."""
+    """The best matrices for a public `prior`, or for public data with one answer each."""
     out = checked_out(options, Optimizing)
     how = parse(Optimizing, options | {"catalogue": listed(options.get("catalogue"))})
     answers, prior = _prior(data, how, options)

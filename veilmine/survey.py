@@ -20,7 +20,7 @@ from veilmine.core.meter import Meter, Progress
 from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import parse, refuse_unknown
 from veilmine.core.randomization import design, estimation
-from veilmine.core.randomization.mechanisms import Mechanism, unordered
+from veilmine.core.randomization.mechanisms import Mask, Mechanism, unordered
 from veilmine.core.randomization.options import (
     ANSWER_METHODS,
     DEFAULT_TOP_K,
@@ -112,8 +112,8 @@ def _questions(
 ) -> tuple[Baskets, design.Questions | None]:
     catalogue = how.catalogue or ()
     if is_table:
-        prefixes = {name.partition("=")[0] + "=" for name in baskets.names}
-        if len(prefixes) == 1 and not any(it.startswith(*prefixes) for it in catalogue):
+        prefixes = tuple({name.partition("=")[0] + "=" for name in baskets.names})
+        if len(prefixes) == 1 and not any(it.startswith(prefixes) for it in catalogue):
             # A lone column's answers may be listed without its name.
             answers = [name.partition("=")[2] for name in baskets.names]
             return replace(baskets, names=answers), [catalogue]
@@ -136,6 +136,11 @@ def estimate(*reports: Any, progress: Progress | None = None, **options: Any) ->
         together = gathered(reports)
     mechanism = together.randomizer.mechanism
     job = _job(mechanism, options)
+    if isinstance(mechanism, Mask) and mechanism.max_items < len(mechanism.items):
+        log.warning(
+            "Any record with over %d items was cut: counts and intervals are of what was left.",
+            mechanism.max_items,
+        )
     names, counts, errors = estimation.item_counts(mechanism, together.rows)
     release = estimation.release(mechanism, together.rows, (counts, errors), job, meter)
     with meter.phase("rules"):
@@ -171,7 +176,8 @@ def _job(mechanism: Mechanism, options: dict[str, Any]) -> Job:
     given = {name: value for name, value in options.items() if value is not None}
     sought = mechanism.k if isinstance(mechanism, TopK) else None
     if given.keys().isdisjoint(["min_support", "min_count", "top_k"]):
-        given = ({"top_k": sought} if sought else {"min_count": 1, "max_length": 1}) | given
+        singles = {"min_count": 1, "max_length": 1, "no_rules": not given.get("max_length")}
+        given = ({"top_k": sought} if sought else singles) | given
     job = parse(Job, given)
     if sought and (not job.top_k or job.top_k > sought):
         log.warning(

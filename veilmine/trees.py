@@ -117,8 +117,8 @@ def tree(source: Any, **options: Any) -> Tree:
             require("matplotlib", "plots")
         found = _tried(source, _as_table(source, options, True), how, trial)
     if how.predict is not None:
-        options = _as_table(how.predict, options, "=" in found.classes[0])
-        found = _applied(found, read_records(how.predict, options)[0].baskets)
+        reading = _as_table(how.predict, options, "=" in found.classes[0])
+        found = _applied(found, read_records(how.predict, reading)[0].baskets)
     if out:
         found.save(out, inputs)
     return found

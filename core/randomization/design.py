@@ -35,7 +35,7 @@ def method_for_baskets(how: Randomizing) -> str:
     if how.top_k:
         return "svsm"
     items = len(how.catalogue or ())
-    readable = how.epsilon is None or items <= max(4, how.epsilon)
+    readable = how.epsilon is None or items <= max(4, float(how.epsilon))
     return "mask" if readable or how.max_items else "svsm"
 
 
@@ -102,8 +102,10 @@ def _square(rows: object, size: int) -> Floats:
 def check_listed(baskets: Baskets, items: Sequence[str]) -> None:
     listed = set(items)
     if unknown := [name for name in baskets.names if name not in listed]:
+        alike = [item for item in items if item.casefold() == unknown[0].casefold()]
+        hint = f", which has {alike[0][:80]!r}" if alike else ""
         raise InputError(
-            f"{unknown[0][:80]!r} is not in the catalogue. Add it there or correct the data; "
+            f"{unknown[0][:80]!r} is not in the catalogue{hint}. Add it or correct the data; "
             "--header skips a heading, --columns picks a table's columns, and --drop-unknown "
             "drops such items from baskets."
         )

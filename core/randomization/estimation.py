@@ -5,7 +5,7 @@ an unbiased estimate of the variance that randomizing added.
 """
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import compress, product
 from statistics import NormalDist
 
 import numpy as np
@@ -82,10 +82,9 @@ def release(
         if excluded.isdisjoint(itemset) and len(itemset) <= (job.max_length or len(itemset))
     }
     counts, errors = np.array(list(found.values())).reshape(-1, 2).T
-    kept = np.flatnonzero(bar.clears(counts, errors, 1)).tolist()
-    keys = list(found)
+    kept = list(map(set, compress(found, bar.clears(counts, errors, 1))))
     # A rule's sides need their own estimates, even those that did not clear the bar.
-    wanted = [key for key in keys if any(set(key) <= set(keys[at]) for at in kept)]
+    wanted = [key for key in found if any(whole.issuperset(key) for whole in kept)]
     itemsets = from_mapping(
         mechanism.items,
         {key: min(max(found[key][0], 0), len(reports)) for key in wanted},

@@ -29,10 +29,17 @@ class Node:
         return self.label
 
     def lines(self, indent: str = "") -> Iterator[str]:
-        for number, (item, held, child) in enumerate(self.branches, 1):
-            fork, stem = ("└─ ", "   ") if number == len(self.branches) else ("├─ ", "│  ")
-            verdict = "" if child.branches else f" → {child.verdict}"
-            yield f"{indent}{fork}{_spelled(item, held)}{verdict}"
+        """Where a column has many answers, those that change nothing share one line."""
+        drawn = [(_spelled(item, held), child) for item, held, child in self.branches]
+        plain = [it for _, it in drawn if it.label == self.label and not it.branches]
+        if len(plain) > 2:
+            records = sum(it.records for it in plain)
+            share = sum(it.share * it.records for it in plain) / max(records, 1)
+            drawn = [(name, child) for name, child in drawn if child not in plain]
+            drawn.append(("any other", Node(self.label, records, share)))
+        for number, (name, child) in enumerate(drawn, 1):
+            fork, stem = ("└─ ", "   ") if number == len(drawn) else ("├─ ", "│  ")
+            yield f"{indent}{fork}{name}" + ("" if child.branches else f" → {child.verdict}")
             yield from child.lines(indent + stem)
 
     @property

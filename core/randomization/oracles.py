@@ -78,7 +78,7 @@ def check_keep(keep: int, size: int) -> None:
     if not SCALE < keep * size < SCALE * size:
         raise InputError(
             f"Among {size:,} values the keep probability must be above {1 / size:.3g}, where a "
-            f"report says nothing, and below 1; it is {keep / SCALE:.3g}. Raise --keep or --epsilon."
+            f"report says nothing, and below 1; it is {keep / SCALE:.3g}. Raise it, or --epsilon."
         )
 
 
@@ -262,8 +262,8 @@ class Matrix(Oracle):
         sums = shares.sum(axis=0)
         if len(wrong := np.flatnonzero(abs(sums - 1) > 1e-5)):
             raise InputError(
-                f"Column {wrong[0] + 1} of the matrix sums to {sums[wrong[0]]:.6g}, not 1. A column "
-                "is a true answer and a row is a report; correct it, or transpose the matrix."
+                f"Column {wrong[0] + 1} of the matrix sums to {sums[wrong[0]]:.6g}, not 1. "
+                "A column is a truth and a row is a report; correct it, or transpose the matrix."
             )
         shares = shares / sums
         if epsilon is not None:
@@ -274,7 +274,7 @@ class Matrix(Oracle):
 
     @cached_property
     def _shares(self) -> Floats:
-        return np.array(self.weights) / SCALE
+        return np.array(self.weights, np.float64) / SCALE
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -346,7 +346,7 @@ def packed(batches: Iterable[Bools]) -> Ints:
 
 
 def bits_at(reports: Ints, positions: Ints) -> Bools:
-    return (reports.T[positions >> 5] >> (positions & 31)[:, None] & 1).astype(bool)
+    return np.asarray(reports.T[positions >> 5] >> (positions & 31)[:, None] & 1, bool)
 
 
 def bit_tally(reports: Ints, size: int) -> Ints:

@@ -89,7 +89,7 @@ class TopK(Mechanism):
 
     def estimates(self, reports: Ints) -> dict[tuple[int, ...], tuple[float, float]]:
         """Each candidate's count among all respondents, and its standard error."""
-        found = {}
+        found: dict[tuple[int, ...], tuple[float, float]] = {}
         for number in range(2, len(self.questions), 2):
             sizes = _sizes(self.questions[number - 1], self.answers(reports, number - 1))
             question = self.questions[number]

@@ -65,6 +65,12 @@ def estimate(reports: tuple[str, ...], quiet: bool, **options: Any) -> None:
     with terminal.progress(quiet) as progress:
         result = survey.estimate(*reports, progress=progress, **options)
     terminal.summarise(result)
+    size = result.transactions
+    rows = [
+        (it.item, f"{it.share:.2%}", f"{it.count_low / size:.2%} to {it.count_high / size:.2%}")
+        for it in sorted(result.frequencies, key=lambda it: -it.count)[:_SHOWN]
+    ]
+    terminal.table(["Commonest items", "Unbiased share", "95% interval"], rows)
     if options["out"]:
         click.echo(f"Wrote the result, with frequencies.csv, to {options['out']}.")
 
