@@ -56,11 +56,14 @@ RULES = {
     "min_colluders": "it wants the noise to withstand more members. Raise colluders.",
     "min_parties": "it wants more parties in a job. Name more members.",
     "protocols": "it does not allow this protocol. Use sealed.",
+    "mechanisms": "it does not allow this plug-in. Drop mechanism, or ask it to list this one.",
     "independent_coordinator": "a vertical job relies on the coordinator being independent, "
     "which it has not declared.",
     "approval": "its operator rejected it.",
     "unit": "it has no person column, or protects whole persons only. Change unit.",
     "max_candidates": "the job may take more candidates than it allows. Lower max_candidates.",
     "members": "the job is a repeat, or is not signed by an analyst in its federation file.",
+    "hide": "it sanitises its data, and so takes only exact horizontal jobs without key rules. "
+    "Run one of those, or leave it out of members.",
     "policy": "it cannot read its own policy.toml. Its operator should run `veilmine doctor`.",
 }

@@ -21,8 +21,8 @@ from veilmine.core.options import (
     switch,
     whole,
 )
+from veilmine.core.plugins import MECHANISMS, PROTOCOLS, PUBLISHED
 
-PUBLISHED = ("dp-relim", "pfp-growth", "truncation", "dpfm", "tf")
 DEFAULT_DELTA = Fraction(1, 10**6)
 
 _support = number("above 0 and at most 1, such as 0.005 or 0.5%", lambda x: 0 < x <= 1)
@@ -63,9 +63,9 @@ class Job:
     )
     exact: bool = option(switch, "Release exact counts, without noise.", False)
     protocol: str | None = option(
-        choice("sealed", "fdm", "sum"),
-        "How parties decide an exact round.  [default: sealed]",
-        metavar="sealed|fdm|sum",
+        PROTOCOLS.convert,
+        "How parties decide an exact round: sealed, fdm, sum or a plug-in.  [default: sealed]",
+        metavar="NAME",
     )
     algorithm: str = option(
         choice("auto", "apriori", "fpgrowth", "relim"),
@@ -83,8 +83,8 @@ class Job:
         whole(1), "Members who may pool their views without weakening the noise.", 1, "C"
     )
     mechanism: str = option(
-        choice("auto", "sieve", *PUBLISHED),
-        f"The private miner: auto, sieve, {', '.join(PUBLISHED)}.",
+        MECHANISMS.convert,
+        f"The private miner: auto, sieve, {', '.join(PUBLISHED)} or a plug-in.",
         "auto",
         "NAME",
     )
@@ -149,9 +149,17 @@ class Job:
             raise InputError("--algorithm names an exact miner; with --epsilon use --mechanism.")
         if self.mechanism in ("dpfm", "tf") and not self.top_k:
             raise InputError(f"{self.mechanism} takes --top-k, not a threshold.")
-        if self.mechanism in PUBLISHED and (self.unit == "person" or self.sites_per_person > 1):
+        plugged_in = MECHANISMS.is_plugin(self.mechanism)
+        by_basket = plugged_in or self.mechanism in PUBLISHED
+        if by_basket and (self.unit == "person" or self.sites_per_person > 1):
             raise InputError(
                 f"{self.mechanism} protects one basket only; to protect a person, drop --mechanism."
+            )
+        if plugged_in and self.vertical:
+            raise InputError(f"{self.mechanism} is for horizontal jobs; drop --mechanism.")
+        if plugged_in and self.catalogue is None:
+            raise InputError(
+                f"{self.mechanism} needs --catalogue FILE, a public list of the items."
             )
         if self.vertical and self.sites_per_person > 1:
             raise InputError(

@@ -33,12 +33,17 @@ def names_of(kind: type[Any]) -> list[str]:
     return [field.name for field in dataclasses.fields(kind)]
 
 
+def nearest(value: object, known: Iterable[str]) -> str | None:
+    """The spelling that was probably meant."""
+    return next(iter(difflib.get_close_matches(str(value), list(known), n=1)), None)
+
+
 def refuse_unknown(given: Iterable[str], known: Iterable[str]) -> None:
     known = list(known)
     for name in given:
         if name not in known:
-            near = difflib.get_close_matches(name, known, n=1)
-            hint = f"did you mean {near[0]!r}?" if near else f"the options are {', '.join(known)}."
+            near = nearest(name, known)
+            hint = f"did you mean {near!r}?" if near else f"the options are {', '.join(known)}."
             raise InputError(f"There is no option {name!r}; {hint}")
 
 
@@ -71,7 +76,9 @@ def text(value: Any) -> str:
 def choice(*allowed: str) -> Converter:
     def convert(value: Any) -> str:
         if value not in allowed:
-            raise ValueError(f"must be one of {', '.join(allowed)}")
+            near = nearest(value, allowed)
+            hint = f" (did you mean {near!r}?)" if near else ""
+            raise ValueError(f"must be one of {', '.join(allowed)}{hint}")
         return str(value)
 
     return convert

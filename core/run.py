@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
-from veilmine.core.job import PUBLISHED, Job
+from veilmine.core.job import Job
 from veilmine.core.log import log
 from veilmine.core.meter import Meter
+from veilmine.core.plugins import MECHANISMS, PUBLISHED
 from veilmine.core.privacy import sieve
 from veilmine.core.privacy import vertical as private_vertical
 from veilmine.core.privacy.accountant import Accountant
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 
 async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
+    if isinstance(pool, JointPool):
+        pool = meter.watch(pool)
     dataset.log_dropped()
     baskets = _admitted(dataset.baskets, job, pool)
     if job.vertical:
@@ -31,12 +34,10 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
         joint = vertical.mine_exactly if job.epsilon is None else private_vertical.mine_privately
         return await joint(pool, table, baskets, job, meter)
     # These load only when named, which keeps the usual job's start short.
-    if job.mechanism in PUBLISHED:
-        module = import_module(f"veilmine.core.privacy.published.{job.mechanism.replace('-', '_')}")
-        noise = Noise(pool, Accountant.of(job))
-        release: Release = await module.mine(
-            baskets.over(job.public_items or ()), job, noise, meter
-        )
+    if job.mechanism in PUBLISHED or MECHANISMS.is_plugin(job.mechanism):
+        # A mechanism is not given the pool: its only way to the others' counts is through noise.
+        mine, noise = _mechanism(job.mechanism), Noise(pool, Accountant.of(job), job.colluders)
+        release: Release = await mine(baskets.over(job.public_items or ()), job, noise, meter)
         return release
     if job.algorithm in ("fpgrowth", "relim"):
         from veilmine.core.mining import depth_first
@@ -47,6 +48,12 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
     persons = dataset.persons if job.unit == "person" else None
     assert job.unit != "person" or persons is not None or not len(baskets)
     return await sieve.mine_privately(pool, baskets, persons, job, meter)
+
+
+def _mechanism(name: str) -> Any:
+    if MECHANISMS.is_plugin(name):
+        return MECHANISMS.load(name)
+    return import_module(f"veilmine.core.privacy.published.{name.replace('-', '_')}").mine
 
 
 def _admitted(baskets: Baskets, job: Job, pool: Pool) -> Baskets:

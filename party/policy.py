@@ -1,6 +1,6 @@
 """What a party allows. It is read afresh for each job, and no job can weaken it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from veilmine.core.options import (
     switch,
     whole,
 )
+from veilmine.core.plugins import MECHANISMS, PROTOCOLS
+from veilmine.party.hiding import Secrets
 
 FILE = "policy.toml"
 
@@ -32,17 +34,28 @@ TEMPLATE = """\
 # min_colluders = 1
 # min_parties = 2
 # protocols = ["sealed"]
+# mechanisms = []                  # plug-ins that this party trusts to add the noise
 # independent_coordinator = false  # vertical jobs are refused until this is true
 # approval = "automatic"           # or "manual"
 # unit = "basket"                  # or "person", to refuse private jobs that protect less
 # max_candidates = 50_000_000
+
+# Rules to take out of the data first. Private and vertical jobs are then refused.
+# [hide]
+# rules = [{ antecedent = ["a"], consequent = ["b"] }, { items = ["c", "d"] }]
+# min_support = 0.01
+# min_confidence = 0.5
 """
 
 _amount = number("at least 0", lambda x: x >= 0)
 
 
 def _protocols(value: Any) -> tuple[str, ...]:
-    return tuple(map(choice("sealed", "fdm", "sum"), name_list(value)))
+    return tuple(map(PROTOCOLS.convert, name_list(value)))
+
+
+def _mechanisms(value: Any) -> tuple[str, ...]:
+    return tuple(map(MECHANISMS.convert, name_list(value)))
 
 
 @dataclass(frozen=True)
@@ -54,10 +67,12 @@ class Policy:
     min_colluders: int = option(whole(1), "", 1)
     min_parties: int = option(whole(2), "", 2)
     protocols: tuple[str, ...] = option(_protocols, "", ("sealed",))
+    mechanisms: tuple[str, ...] = option(_mechanisms, "", ())
     independent_coordinator: bool = option(switch, "", False)
     approval: str = option(choice("automatic", "manual"), "", "automatic")
     unit: str = option(choice("basket", "person"), "", "basket")
     max_candidates: int = option(whole(1), "", Job.max_candidates)
+    hide: Secrets | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Policy":
@@ -65,26 +80,38 @@ class Policy:
         given = load_toml(path) if path.exists() or path.is_symlink() else {}
         try:
             refuse_unknown(given, names_of(cls))
-            return parse(cls, given, spell=str)
+            # `parse` quotes a bad value, and these would be item names in the log.
+            secrets = Secrets.of(given.pop("hide")) if "hide" in given else None
+            return replace(parse(cls, given, spell=str), hide=secrets)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
     def broken_rule(self, job: Job, parties: int, knows_persons: bool) -> str | None:
         """The budgets are the ledger's to check, and a fractional threshold the protocol's."""
         exact, horizontal = job.epsilon is None, not job.vertical
-        # `sum` opens every candidate's count, however low.
-        lowest = 1 if job.protocol == "sum" else job.min_count or self.min_count
+        # `sum` opens every candidate's count, however low, and for all we know so does a plug-in.
+        opens_all = job.protocol == "sum" or PROTOCOLS.is_plugin(job.protocol)
+        lowest = 1 if opens_all else job.min_count or self.min_count
         by_person = job.unit == "person"
         broken = {
+            # One basket can change many sanitised rows, which voids the noise's sensitivity bound;
+            # and a join keeps only some rows, in which a hidden rule may hold again.
+            "hide": self.hide is not None and not (exact and horizontal),
             "allow_exact": exact and not self.allow_exact,
             "independent_coordinator": job.vertical and not self.independent_coordinator,
             "min_parties": parties < self.min_parties,
             "protocols": exact and horizontal and (job.protocol or "sealed") not in self.protocols,
+            "mechanisms": MECHANISMS.is_plugin(job.mechanism)
+            and job.mechanism not in self.mechanisms,
             "min_count": exact and lowest < self.min_count,
             "min_colluders": not exact and job.colluders < self.min_colluders,
             "unit": not exact
-            and horizontal
-            and (not knows_persons if by_person else self.unit == "person"),
+            and (
+                (not knows_persons if by_person else self.unit == "person")
+                if horizontal
+                # Reading for a join checks that the person column is the whole key.
+                else self.unit == "person" and not knows_persons
+            ),
             "max_candidates": job.max_candidates > self.max_candidates,
         }
         return next((rule for rule, is_broken in broken.items() if is_broken), None)

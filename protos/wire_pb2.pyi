@@ -23,6 +23,8 @@ class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MAX_CANDIDATES: _ClassVar[Rule]
     MEMBERS: _ClassVar[Rule]
     POLICY: _ClassVar[Rule]
+    MECHANISMS: _ClassVar[Rule]
+    HIDE: _ClassVar[Rule]
 NO_RULE: Rule
 ALLOW_EXACT: Rule
 EPSILON_BUDGET: Rule
@@ -37,6 +39,8 @@ UNIT: Rule
 MAX_CANDIDATES: Rule
 MEMBERS: Rule
 POLICY: Rule
+MECHANISMS: Rule
+HIDE: Rule
 
 class Frame(_message.Message):
     __slots__ = ("sequence", "offer", "signed_key", "signed_keys", "vector", "size", "consumed", "resume_at", "awaiting_approval", "farewell")
@@ -134,6 +138,7 @@ class Vector(_message.Message):
         SLOTS: _ClassVar[Vector.Kind]
         PART: _ClassVar[Vector.Kind]
         MATCHED: _ClassVar[Vector.Kind]
+        LETTER: _ClassVar[Vector.Kind]
     UNSPECIFIED: Vector.Kind
     JOB: Vector.Kind
     GROUP_KEY: Vector.Kind
@@ -146,6 +151,7 @@ class Vector(_message.Message):
     SLOTS: Vector.Kind
     PART: Vector.Kind
     MATCHED: Vector.Kind
+    LETTER: Vector.Kind
     KIND_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     kind: Vector.Kind

@@ -17,7 +17,8 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter, Progress
 from veilmine.naming import Labels, relabel, with_codes
 from veilmine.request import Output, Request, is_path, request
-from veilmine.simulation.cluster import OwnFile, cluster
+from veilmine.simulation.cluster import Observer, OwnFile, cluster
+from veilmine.simulation.options import Network
 
 if TYPE_CHECKING:
     from veilmine.core.data.dataset import Dataset
@@ -52,14 +53,21 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
     return _conclude(asked, release, [], readings, labels, meter, started)
 
 
-def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any) -> "Result":
+def simulate(
+    data: Any = (),
+    *,
+    progress: Progress | None = None,
+    observe: Observer | None = None,
+    **options: Any,
+) -> "Result":
     """Mine jointly, with a coordinator and a process for each party on this machine.
 
     `data` is a list with each party's path or baskets, or a single data set to be cut into
     `parties` parts. Say what to release: `exact=True`, or `epsilon` with a `catalogue`.
+    `observe` is called with a member's name and its own costs, as each of its phases ends.
     """
     started = time.perf_counter()
-    asked = request(_per_party(data), options, (Job, Reading, Splitting, Output))
+    asked = request(_per_party(data), options, (Job, Reading, Splitting, Network, Output))
     parties = asked.party_names()
     asked.job.check_parties(len(parties))
     asked.splitting.check_layout(asked.job.vertical)
@@ -69,7 +77,7 @@ def simulate(data: Any = (), *, progress: Progress | None = None, **options: Any
         )
     meter, readings = Meter(progress), dict[int, str]()
     own_files = [len(asked.sites) > 1 and _is_own_file(site.data) for site in asked.sites]
-    with cluster(parties, any(own_files)) as members:
+    with cluster(parties, any(own_files), asked.network, observe) as members:
         labels = _labels(asked, parties)
         members.start(with_codes(asked.job, labels))
         members.hand_out(_sources(asked, own_files, readings))

@@ -22,20 +22,15 @@ from veilmine.core.options import (
     refuse_unknown,
     whole,
 )
+from veilmine.simulation.options import Network, folder_path
 from veilmine.staging import check_writable
 
 MAX_PARTIES = 200
 
 
-def _folder(value: Any) -> Path:
-    if not is_path(value) or not os.fspath(value):
-        raise ValueError("must be the path of a folder")
-    return Path(value)
-
-
 @dataclass(frozen=True)
 class Output:
-    out: Path | None = option(_folder, "Folder to write the result to.", metavar="DIR")
+    out: Path | None = option(folder_path, "Folder to write the result to.", metavar="DIR")
     format: str = option(
         choice("csv", "parquet", "json", "spmf"),
         "Format of the itemsets and rules.",
@@ -87,6 +82,7 @@ class Request:
     splitting: Splitting
     output: Output
     inputs: list[Path]  # files that the output must not replace
+    network: Network
 
     def party_names(self) -> list[str]:
         """As given; or else, where they will do, the names of the parties' files."""
@@ -150,7 +146,7 @@ def request(
         check_writable(output.out)
     if len(sites) > 1:
         options.setdefault("parties", len(sites))
-    return Request(job, sites, parse(Splitting, options), output, inputs)
+    return Request(job, sites, parse(Splitting, options), output, inputs, parse(Network, options))
 
 
 def _reading(*layers: Mapping[str, Any]) -> Reading:
@@ -192,12 +188,12 @@ def read_job_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: expected the path of a file in quotes; got {name!r}.")
         return path.parent / name
 
-    kinds = (Job, Conduct, Reading, Splitting, Output)
+    kinds = (Job, Conduct, Reading, Splitting, Network, Output)
     options = {name.replace("-", "_"): value for name, value in options.items()}
     refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
     data = options.get("data", [])
     options["data"] = [beside(name) for name in (data if isinstance(data, list) else [data])]
-    for name in ("catalogue", "out", "labels"):
+    for name in ("catalogue", "out", "record", "labels"):
         if isinstance(options.get(name), str):
             options[name] = beside(options[name])
     parties = options.get("party", [])

@@ -8,10 +8,11 @@ pooled counts. Beyond that, by protocol:
   frequent at some party. With two parties that gives away the other's; for a tiny party, its rows.
 - `sum`: the pooled count of every candidate.
 
-Without a catalogue, items are found by `discovery` under all three.
+Without a catalogue, items are found by `discovery` under all three, and under a plug-in, which
+answers for what else it reveals.
 """
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,8 +25,12 @@ from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.mining.counting import count
 from veilmine.core.mining.exact import Bar, search_exactly
 from veilmine.core.mining.search import Frequent
-from veilmine.core.protocols.pool import Pool
+from veilmine.core.plugins import PROTOCOLS
+from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
+
+# A plug-in protocol: from a member's counts, the threshold and a bound on any total, to the answer.
+Decide = Callable[[JointPool, Ints, int, int], Awaitable[Frequent]]
 
 
 async def mine_exactly(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
@@ -47,7 +52,8 @@ class _Rounds:
         self._bar = bar
         self._most = transactions  # no candidate's count passes this; the rings go by it
         protocols = {"sealed": self._sealed, "fdm": self._fdm, "sum": self._sum}
-        self._decide = protocols[job.protocol or "sealed"]
+        name = job.protocol or "sealed"
+        self._decide = protocols.get(name) or partial(self._plugged_in, PROTOCOLS.load(name))
 
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
         if self._catalogue is not None:
@@ -85,6 +91,10 @@ class _Rounds:
         totals = await self._total(counts)
         numbers = np.flatnonzero(totals >= self._bar.least)
         return Frequent(numbers, totals[numbers])
+
+    async def _plugged_in(self, decide: Decide, counts: Ints) -> Frequent:
+        assert isinstance(self._pool, JointPool)
+        return await decide(self._pool, counts, self._bar.least, self._most)
 
     async def _total(self, counts: Ints) -> Ints:
         return await self._pool.total(counts, max(1, self._most.bit_length()))

@@ -17,7 +17,7 @@ from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.errors import RefusalError
 from veilmine.core.job import Job
-from veilmine.core.protocols import discovery, secure_sum, threshold
+from veilmine.core.protocols import discovery, letters, secure_sum, threshold
 from veilmine.core.protocols.secure_sum import BITS, INTEGERS, Group
 from veilmine.core.protocols.session import Hub, Party
 from veilmine.core.protocols.table import HubTable, PartyTable, Table
@@ -76,6 +76,12 @@ class JointPool(Pool, ABC):
         short = await self._open(await self._shortfalls(shares, least, bits), BITS)
         return threshold.unpack(~short, len(shares))
 
+    async def post(self, sender: int, receiver: int, values: Words) -> Words | None:
+        """The sender's `values` at the receiver, and None elsewhere. Every member calls it."""
+        if sender == receiver or not {sender, receiver} <= set(range(self.parties)):
+            raise ValueError("a letter goes between two places in the roster")
+        return await self._post(sender, receiver, values)
+
     @abstractmethod
     def hashes(self, names: Sequence[str]) -> Words:
         """64 bits for each of this member's names, the same at every party."""
@@ -88,6 +94,9 @@ class JointPool(Pool, ABC):
     async def join(self, dataset: Dataset, job: Job) -> Table: ...
 
     @abstractmethod
+    async def _post(self, sender: int, receiver: int, values: Words) -> Words | None: ...
+
+    @abstractmethod
     async def _open(self, values: Words, group: Group) -> Words: ...
 
     @abstractmethod
@@ -97,47 +106,53 @@ class JointPool(Pool, ABC):
 class AsParty(JointPool):
     def __init__(self, party: Party) -> None:
         super().__init__(party.roster, party.index, party.min_counts)
-        self._party = party
+        self.party = party
 
     async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
-        return await discovery.discover(self._party, baskets, least, most)
+        return await discovery.discover(self.party, baskets, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:
-        return discovery.hashes(self._party, names)
+        return discovery.hashes(self.party, names)
 
     async def either(self, bits: Bools) -> Bools:
-        return await secure_sum.vote(self._party, bits)
+        return await secure_sum.vote(self.party, bits)
 
     async def join(self, dataset: Dataset, job: Job) -> Table:
-        return await PartyTable.open(self._party, dataset)
+        return await PartyTable.open(self.party, dataset)
+
+    async def _post(self, sender: int, receiver: int, values: Words) -> Words | None:
+        return await letters.exchange(self.party, sender, receiver, values)
 
     async def _open(self, values: Words, group: Group) -> Words:
-        return await secure_sum.open_to_all(self._party, values, group)
+        return await secure_sum.open_to_all(self.party, values, group)
 
     async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
-        return await threshold.share_shortfalls(self._party, shares, bits)
+        return await threshold.share_shortfalls(self.party, shares, bits)
 
 
 class AsCoordinator(JointPool):
     def __init__(self, hub: Hub) -> None:
         super().__init__(hub.roster, None, hub.min_counts)
-        self._hub = hub
+        self.hub = hub
 
     async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
-        return await discovery.assist(self._hub, least, most)
+        return await discovery.assist(self.hub, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:
         assert not names  # it has neither rows nor the key
         return np.zeros(0, np.uint64)
 
     async def either(self, bits: Bools) -> Bools:
-        return await secure_sum.unite(self._hub, len(bits))
+        return await secure_sum.unite(self.hub, len(bits))
 
     async def join(self, dataset: Dataset, job: Job) -> Table:
-        return await HubTable.open(self._hub, job)
+        return await HubTable.open(self.hub, job)
+
+    async def _post(self, sender: int, receiver: int, values: Words) -> None:
+        await letters.forward(self.hub, sender, receiver, values)
 
     async def _open(self, values: Words, group: Group) -> Words:
-        return await secure_sum.publish(self._hub, values, group)
+        return await secure_sum.publish(self.hub, values, group)
 
     async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
-        return await threshold.deal_shortfalls(self._hub, shares, least, bits)
+        return await threshold.deal_shortfalls(self.hub, shares, least, bits)

@@ -4,6 +4,7 @@ A private socket to each member carries its orders and reports. The job itself r
 Nothing heavy is imported here, so the members can start while the caller is still loading.
 """
 
+import json
 import os
 import pickle
 import signal
@@ -24,10 +25,18 @@ from veilmine.core.errors import JobError, PeerError
 from veilmine.core.job import Job
 from veilmine.core.log import log
 from veilmine.core.meter import Phase, Progress
+from veilmine.core.options import as_options
+from veilmine.simulation.options import Network
+from veilmine.staging import staged
 
 if TYPE_CHECKING:
     from veilmine.core.data.dataset import Dataset
     from veilmine.core.release import Release
+
+HUB = "coordinator"
+STUDY = "VEILMINE_STUDY"  # in the launcher's environment: the network, if members are probed
+
+Observer = Callable[[str, Phase], None]
 
 _GRACE = 2.0  # seconds to wait for the cause, once a member reports being cut off
 _ENVIRONMENT = {
@@ -49,6 +58,13 @@ class Described:
     description: str
 
 
+@dataclass(frozen=True)
+class Spent:
+    """A finished phase, by a probed member's own meter."""
+
+    phase: Phase
+
+
 def receive_order(caller: Connection) -> Any:
     """At a member, the one thing that its caller sends."""
     with open(caller.fileno(), "rb", closefd=False) as stream:
@@ -56,7 +72,13 @@ def receive_order(caller: Connection) -> Any:
 
 
 class Cluster:
-    def __init__(self, members: Mapping[Connection, str], dismiss: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        members: Mapping[Connection, str],
+        dismiss: Callable[[], None],
+        observe: Observer | None,
+    ) -> None:
+        self._observe = observe
         self.senders: list[Thread] = []
         self._dismiss = dismiss
         self._coordinator, *self._parties = members
@@ -83,6 +105,8 @@ class Cluster:
                         log.info("%s: %s", self._names[member], report)
                     case Described():
                         described(self._parties.index(member), report.description)
+                    case Spent():
+                        self._spent(member, report)
                     case PeerError() | None:
                         running.remove(member)
                         cut_off = report if member is self._coordinator else cut_off or report
@@ -90,9 +114,24 @@ class Cluster:
                         raise report
                     case _:
                         release: Release = report
+                        if self._observe:
+                            self._hear_out([it for it in running if it is not member])
                         self._dismiss()  # they go while the caller writes the result
                         return release
         raise cut_off or JobError("The members ended without a result.")
+
+    def _hear_out(self, parties: Iterable[Connection]) -> None:
+        """Probed parties have their last phase to finish after the coordinator's release."""
+        for party in parties:
+            while (report := self._report(party)) is not None:
+                if isinstance(report, Exception):
+                    raise report
+                if isinstance(report, Spent):
+                    self._spent(party, report)
+
+    def _spent(self, member: Connection, report: Spent) -> None:
+        if self._observe:
+            self._observe(self._names[member], report.phase)
 
     def _order(self, member: Connection, order: object) -> None:
         # Straight to the socket: `send` would copy a party's rows several times over.
@@ -111,37 +150,44 @@ class Cluster:
 
 
 @contextmanager
-def cluster(parties: Sequence[str], own_files: bool) -> Iterator[Cluster]:
+def cluster(
+    parties: Sequence[str], own_files: bool, network: Network, observe: Observer | None = None
+) -> Iterator[Cluster]:
     """A coordinator and these parties. None outlives the block, or this process."""
     with ExitStack() as cleanup:
+        study = as_options(network) if observe or network != Network() else {}
+        if network.record:
+            study["record"] = str(cleanup.enter_context(staged(network.record)))
+            observe = observe or (lambda *_: None)  # a view is whole only once its member is done
         try:
-            launcher, members = _start(parties, own_files, cleanup)
+            launcher, members = _start(parties, own_files, study, cleanup)
         except OSError as error:
             raise JobError(
                 f"Cannot start {len(parties)} parties: {error.strerror}. Lower --parties, "
                 "or raise the system's limit (ulimit)."
             ) from None
-        running = Cluster(members, partial(_dismiss, launcher))
+        running = Cluster(members, partial(_dismiss, launcher), observe)
         cleanup.callback(_stop, launcher, running.senders)
         yield running
 
 
 def _start(
-    parties: Sequence[str], own_files: bool, cleanup: ExitStack
+    parties: Sequence[str], own_files: bool, study: dict[str, Any], cleanup: ExitStack
 ) -> "tuple[subprocess.Popen[bytes], dict[Connection, str]]":
     with ExitStack() as handed_over:
         ours, theirs = {}, {}
-        for name in ("coordinator", *parties):
+        for name in (HUB, *parties):
             here, there = socket.socketpair()
             ours[cleanup.enter_context(Connection(here.detach()))] = name
             theirs[name] = handed_over.enter_context(there).fileno()
         members = [f"{name}={socket}" for name, socket in theirs.items()]
+        ours_to_set = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), STUDY: json.dumps(study)}
         launcher = subprocess.Popen(
             [sys.executable, "-P", "-c", _launch(own_files), *members],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=list(theirs.values()),
-            env=_ENVIRONMENT | os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=_ENVIRONMENT | os.environ | ours_to_set,
             start_new_session=True,  # Ctrl-C reaches the caller alone, which then cleans up
         )
     return launcher, ours

@@ -6,6 +6,7 @@ its children inherit none of the caller's data. They share one import of numpy a
 
 import asyncio
 import gc
+import json
 import logging
 import os
 import signal
@@ -14,8 +15,9 @@ import traceback
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from veilmine.coordinator.rounds import coordinate
 from veilmine.coordinator.server import Switchboard, serve
@@ -25,10 +27,15 @@ from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
 from veilmine.core.job import Job
 from veilmine.core.log import Relay, log
 from veilmine.core.meter import Meter
+from veilmine.core.options import parse
 from veilmine.party.client import dial
 from veilmine.party.rounds import take_part
 from veilmine.party.simulated import WillingHost
-from veilmine.simulation.cluster import Described, OwnFile, receive_order
+from veilmine.simulation.cluster import HUB, STUDY, Described, OwnFile, receive_order
+from veilmine.simulation.options import Network
+
+if TYPE_CHECKING:
+    from veilmine.simulation.probe import Probe
 
 LOOPBACK = "127.0.0.1"
 _JOB = "simulation"
@@ -40,6 +47,8 @@ def main() -> None:
     roles = [COORDINATOR] + [PARTY] * (len(members) - 1)
     identities = [Identity.create(*it, days=30) for it in zip(members, roles, strict=True)]
     federation = Federation([identity.member for identity in identities])
+    if json.loads(os.environ[STUDY]):
+        import_module("veilmine.simulation.probe")  # once, for all members
     gc.freeze()
     port_out, port_in = os.pipe()
     children: list[int] = []
@@ -81,6 +90,14 @@ def _reportable(error: Exception) -> Exception:
     return RuntimeError(f"a member failed:\n{''.join(traceback.format_exception(error))}")
 
 
+def _probe(identity: Identity, caller: Connection) -> "Probe | None":
+    if not (study := json.loads(os.environ[STUDY])):
+        return None
+    from veilmine.simulation.probe import Probe
+
+    return Probe(identity.member.name, parse(Network, study), caller.send)
+
+
 async def _coordinator(
     identity: Identity, federation: Federation, pipe: int, caller: Connection
 ) -> None:
@@ -93,8 +110,11 @@ async def _coordinator(
         switchboard.links(_JOB, roster, deadline=None) as links,
     ):
         os.write(pipe, port.to_bytes(2) * len(roster))
+        probe = _probe(identity, caller)
+        ends = {it: probe.wrap(link, it.name) if probe else link for it, link in links.items()}
         try:
-            caller.send(await coordinate(links, job, job.to_json().encode(), Meter(caller.send)))
+            meter = probe or Meter(caller.send)
+            caller.send(await coordinate(ends, job, job.to_json().encode(), meter))
         except VeilmineError as error:
             caller.send(error)  # before the parties report that they were cut off
             raise
@@ -118,8 +138,10 @@ async def _party(identity: Identity, federation: Federation, pipe: int, caller: 
     log.addHandler(Relay(caller.send))  # a simulation has one owner, who reads every log
     federation = replace(federation, address=f"{LOOPBACK}:{int.from_bytes(os.read(pipe, 2))}")
     async with dial(identity, federation, _JOB, deadline=None) as link:
+        probe = _probe(identity, caller)
+        end = probe.wrap(link, HUB) if probe else link
         try:
-            await take_part(link, identity, federation, WillingHost(load), Meter())
+            await take_part(end, identity, federation, WillingHost(load), probe or Meter())
         except Exception as error:
             if not isinstance(error, PeerError):
                 caller.send(_reportable(error))  # before the coordinator reports its fixed code

@@ -1,0 +1,33 @@
+"""What a simulation does to its links."""
+
+import os
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from veilmine.core.options import number, option
+
+
+def folder_path(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise ValueError("must be the path of a folder")
+    return Path(value)
+
+
+@dataclass(frozen=True)
+class Network:
+    latency: Fraction = option(
+        number("from 0 to 10000 milliseconds", lambda x: 0 <= x <= 10_000),
+        "Round-trip time between each party and the coordinator.",
+        Fraction(0),
+        "MS",
+    )
+    bandwidth: Fraction | None = option(
+        number("from 0.001 to 1000000 Mbit/s", lambda x: 1 <= x * 1000 <= 10**9),
+        "Megabits a second on each of those links, each way.  [default: no limit]",
+        metavar="MBIT",
+    )
+    record: Path | None = option(
+        folder_path, "Folder to write each member's view to, secrets included.", metavar="DIR"
+    )

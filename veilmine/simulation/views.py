@@ -1,0 +1,150 @@
+"""Each member's view of a simulated job, recorded for the study of what a protocol leaks.
+
+Who learns what: a view holds its member's inputs to each pooled question and its masks, so whoever
+reads the files learns all that those members know. Nothing here is reachable from a federation.
+"""
+
+import base64
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veilmine.core.arrays import Bools, Ints, Words
+from veilmine.core.crypto.keys import Stream
+from veilmine.core.protocols.channel import Link
+from veilmine.core.protocols.pool import AsCoordinator, AsParty, JointPool
+from veilmine.protos.wire_pb2 import Frame, Vector
+
+
+class Event(NamedTuple):
+    seconds: float  # on a clock that all members share
+    phase: str
+    action: str  # sent, received, drew, wrote, read, asked or learned
+    peer: str
+    kind: str
+    values: NDArray[Any]
+
+
+def read_views(folder: str | os.PathLike[str]) -> dict[str, list[Event]]:
+    """What `simulate(record=folder)` wrote, by member."""
+    views = {}
+    for path in sorted(Path(folder).glob("*.view.jsonl")):
+        with path.open(encoding="ascii") as lines:
+            views[path.name.removesuffix(".view.jsonl")] = list(map(_event, lines))
+    return views
+
+
+def _event(line: str) -> Event:
+    fields = json.loads(line)
+    values = np.frombuffer(base64.b64decode(fields.pop("data")), fields.pop("dtype"))
+    return Event(values=values.reshape(fields.pop("shape")), **fields)
+
+
+class View:
+    """One member's file."""
+
+    def __init__(self, folder: Path, member: str, phase: Callable[[], str]) -> None:
+        self._path = folder / f"{member}.view.jsonl"
+        self._path.touch(0o600)
+        self._phase = phase
+
+    def note(self, action: str, peer: str, kind: str, values: NDArray[Any]) -> None:
+        event = Event(time.monotonic(), self._phase(), action, peer, kind, values)._asdict()
+        del event["values"]
+        data = base64.b64encode(values.tobytes()).decode()
+        event |= {"dtype": values.dtype.str, "shape": values.shape, "data": data}
+        with self._path.open("a", encoding="ascii") as file:
+            print(json.dumps(event), file=file)
+
+    def of_link(self, link: Link, peer: str) -> Link:
+        return _RecordedLink(link, peer, self)
+
+    def of_pool(self, pool: JointPool) -> JointPool:
+        """The same member, with its masks, questions and letters on record."""
+        recorded: _RecordedParty | _RecordedCoordinator
+        if isinstance(pool, AsParty):
+            party = pool.party
+            pairs = {
+                other: _RecordedStream(stream, pool.roster[other], "pair", self)
+                for other, stream in party.pairs.items()
+            }
+            group = _RecordedStream(party.group, "", "group", self)
+            dealer = _RecordedStream(party.dealer, "coordinator", "dealer", self)
+            recorded = _RecordedParty(replace(party, pairs={**pairs}, group=group, dealer=dealer))
+            self.note("drew", "", "hash_key", np.frombuffer(party.hash_key, np.uint8))
+        else:
+            assert isinstance(pool, AsCoordinator)
+            dealers = [
+                _RecordedStream(stream, name, "dealer", self)
+                for name, stream in zip(pool.roster, pool.hub.dealers, strict=True)
+            ]
+            private = _RecordedStream(pool.hub.private, "", "private", self)
+            recorded = _RecordedCoordinator(replace(pool.hub, dealers=dealers, private=private))
+        recorded.view = self
+        return recorded
+
+
+class _RecordedLink:
+    def __init__(self, link: Link, peer: str, view: View) -> None:
+        self._link, self._peer, self._view = link, peer, view
+
+    async def send(self, frame: Frame) -> None:
+        self._note("sent", frame)
+        await self._link.send(frame)
+
+    async def receive(self) -> Frame:
+        self._note("received", frame := await self._link.receive())
+        return frame
+
+    def _note(self, action: str, frame: Frame) -> None:
+        if (kind := str(frame.WhichOneof("body"))) == "vector":
+            kind, data = Vector.Kind.Name(frame.vector.kind).lower(), frame.vector.data
+        else:
+            data = getattr(frame, kind).SerializeToString()
+        self._view.note(action, self._peer, kind, np.frombuffer(data, np.uint8))
+
+
+class _RecordedStream(Stream):
+    def __init__(self, stream: Stream, peer: str, kind: str, view: View) -> None:
+        self._stream, self._peer, self._kind, self._view = stream, peer, kind, view
+
+    def fill(self, words: Words) -> Words:
+        self._view.note("drew", self._peer, self._kind, self._stream.fill(words))
+        return words
+
+
+class _RecordedPool(JointPool):
+    view: View
+
+    async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
+        self.view.note("asked", "", "total", values)
+        self.view.note("learned", "", "total", answer := await super().total(values, bits))
+        return answer
+
+    async def reaches(self, counts: Ints | Words, least: int, most: int) -> Bools:
+        self.view.note("asked", "", "reaches", counts)
+        answer = await super().reaches(counts, least, most)
+        self.view.note("learned", "", "reaches", answer)
+        return answer
+
+    async def post(self, sender: int, receiver: int, values: Words) -> Words | None:
+        if self.index == sender:
+            self.view.note("wrote", self.roster[receiver], "letter", values)
+        if (letter := await super().post(sender, receiver, values)) is not None:
+            self.view.note("read", self.roster[sender], "letter", letter)
+        return letter
+
+
+class _RecordedParty(_RecordedPool, AsParty):
+    pass
+
+
+class _RecordedCoordinator(_RecordedPool, AsCoordinator):
+    pass
