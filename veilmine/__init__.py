@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from veilmine.forecast import preview
     from veilmine.optimizer import optimize_rr
     from veilmine.respondent import Randomizer
+    from veilmine.hiding.api import Sanitized, hide
     from veilmine.result import Itemset, Result, Rule
     from veilmine.survey import estimate, randomize
     from veilmine.trees import tree
@@ -26,8 +27,10 @@ __all__ = [
     "Reports",
     "Result",
     "Rule",
+    "Sanitized",
     "VeilmineError",
     "estimate",
+    "hide",
     "mine",
     "optimize_rr",
     "preview",
@@ -38,6 +41,8 @@ __all__ = [
 
 # Loaded on first use, so that `veilmine --help` needs neither numpy nor gRPC.
 _HOMES = {
+    "hide": "hiding.api",
+    "Sanitized": "hiding.api",
     "mine": "api",
     "simulate": "api",
     "Client": "client",

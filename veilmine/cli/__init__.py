@@ -7,7 +7,7 @@ import sys
 import click
 
 from veilmine import __version__, startup
-from veilmine.cli import analyst, data, members, mining, randomized
+from veilmine.cli import analyst, data, experiment, hiding, members, mining, randomized
 from veilmine.core.errors import VeilmineError
 from veilmine.core.log import printable
 
@@ -20,7 +20,7 @@ def cli() -> None:
     """Mine association rules across organisations without showing each other the data."""
 
 
-for _module in (data, mining, analyst, members, randomized):
+for _module in (data, mining, hiding, analyst, members, randomized, experiment):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             cli.add_command(_command)
