@@ -1,0 +1,99 @@
+"""The command that runs a plan."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from veilmine.cli.mining import quiet_flag
+from veilmine.core.errors import InputError, JobError
+from veilmine.core.log import printable
+from veilmine.staging import check_writable
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("plan_file", metavar="PLAN.toml", type=_PATH)
+@click.option("--out", type=_PATH, metavar="DIR", help="Folder to write to.  [default: out/PLAN]")
+@click.option("--data", type=_PATH, metavar="DIR", help="Folder of the data.  [default: PLAN's]")
+@click.option("--repeats", type=click.IntRange(1), metavar="N", help="In place of the plan's.")
+@click.option(
+    "--stop-after", type=click.FloatRange(0), metavar="SECONDS", help="Start no run after this."
+)
+@click.option("--fresh", is_flag=True, help="Forget the runs already made in --out.")
+@click.option("--check", is_flag=True, help="Check the plan and its data, and run nothing.")
+@click.option("--no-plots", is_flag=True, help="Write the tables and the page only.")
+@quiet_flag
+def experiment(
+    plan_file: Path,
+    out: Path | None,
+    data: Path | None,
+    repeats: int | None,
+    stop_after: float | None,
+    fresh: bool,
+    check: bool,
+    no_plots: bool,
+    quiet: bool,
+) -> None:
+    """Sweep settings, and score each run against plain mining.
+
+    The same command resumes an experiment, and tries its failed runs again.
+    """
+    from veilmine.experiment import bench, findings
+    from veilmine.experiment.journal import open_journal
+    from veilmine.experiment.plan import describe, read_plan
+
+    plan, out = read_plan(plan_file, data, repeats), out or Path("out", plan_file.stem)
+    runs, shown = bench.runs_of(plan), [*plan.varied, "repeat"]
+    check_writable(out)
+    if check:
+        click.echo(f"The plan is sound: {len(plan.cells):,} cells, {len(runs):,} runs.")
+        return
+    if not no_plots and not find_spec("matplotlib"):
+        raise InputError("Plots need matplotlib: install veilmine[plots], or give --no-plots.")
+    started, interrupted = time.monotonic(), False
+    with open_journal(out, fresh) as journal:
+        due = [run for run in runs if not journal.succeeded(run.id)]
+        due.sort(key=lambda run: run.id in journal.records)  # a failure must not hold up the rest
+        try:
+            with _progress(len(runs) - len(due), len(runs), quiet) as advance:
+                for run in due:
+                    journal.add(record := bench.perform(plan, run, out))
+                    outcome = record.get("error") or _OUTCOME.format_map(record)
+                    advance(f"{describe(run.cell | {'repeat': run.repeat}, shown)}: {outcome}")
+                    if stop_after is not None and time.monotonic() - started >= stop_after:
+                        break
+        except KeyboardInterrupt:
+            interrupted = True
+        findings.write(plan, runs, journal.records, out, not no_plots)
+    made = [run for run in runs if run.id in journal.records]
+    more = " The same command goes on from here." if len(made) < len(runs) else ""
+    click.echo(f"{len(made):,} of {len(runs):,} runs made; see {out / 'index.html'}.{more}")
+    if interrupted:
+        raise click.exceptions.Exit(130)
+    if failed := sum(not journal.succeeded(run.id) for run in made):
+        raise JobError(f"{failed:,} of the runs failed; {out / 'runs.csv'} says why.")
+
+
+_OUTCOME = "F-score {f_score:.3f}, {seconds:.2f} s"
+
+
+@contextmanager
+def _progress(done: int, total: int, quiet: bool) -> Iterator[Callable[[str], None]]:
+    """A line for each run and, on a terminal, a bar with the time left."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Runs", total=total, completed=done)
+
+        def advance(line: str) -> None:
+            bar.advance(task)
+            console.out(f"[{bar.tasks[0].completed:.0f}/{total}] {printable(line)}")
+
+        yield advance

@@ -1,0 +1,1 @@
+"""The research bench: a plan of runs, each scored against plain mining."""

@@ -1,0 +1,62 @@
+"""A plan's data, and the rows that plain mining would see if the parties pooled theirs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from veilmine.core.crypto.keys import digest
+from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.options import Generating, Reading, Splitting
+from veilmine.core.data.partition import cut_vertically
+from veilmine.core.data.reader import read
+from veilmine.core.data.synthetic import generate
+from veilmine.core.errors import InputError
+from veilmine.core.options import names_of, nearest, parse, refuse_unknown
+
+_READING = [name for name in names_of(Reading) if name not in ("person", "labels")]
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path | None  # None if generated
+    baskets: Baskets
+    fingerprint: str  # of the content, so that a run on other data is never resumed
+
+
+def source_of(name: str, tables: Mapping[str, Mapping[str, Any]], folder: Path) -> Source:
+    """A table without a path is generated."""
+    table, path = tables.get(name, {"path": name}), None
+    if "path" in table:
+        refuse_unknown(table, ["path", *_READING])
+        path = folder / str(table["path"])
+        if not path.exists():
+            near = nearest(path.name, [*tables, *(it.name for it in path.parent.glob("*"))])
+            hint = f"did you mean {near!r}?" if near else "give the folder that has it with --data."
+            raise InputError(f"There is no file {path}; {hint}")
+        baskets = read(path, parse(Reading, table, str)).baskets
+    else:
+        refuse_unknown(table, ["path", *names_of(Generating)])
+        baskets = generate(**vars(parse(Generating, table, str)))
+    if not len(baskets):
+        raise InputError(f"{name} holds no baskets.")
+    content = (baskets.offsets.tobytes(), baskets.items.tobytes(), *map(str.encode, baskets.names))
+    return Source(path, baskets, digest(*content).hex())
+
+
+def joined(baskets: Baskets, how: Splitting, outer: bool) -> Baskets:
+    """The vertical cut of `baskets`, joined again in the clear."""
+    holders, rows, items = np.zeros(len(baskets), np.int64), [], []
+    overlap = 1 if how.overlap is None else how.overlap
+    for part in cut_vertically(baskets, how.parties, overlap, how.seed):
+        held = np.array([int(key) - 1 for key in part.keys or ()], np.int64)
+        own = part.baskets.over(baskets.names)
+        holders[held] += 1
+        rows.append(held[own.entry_rows()])
+        items.append(own.items)
+    entries = np.concatenate(rows)
+    lengths = np.bincount(entries, minlength=len(baskets))
+    whole = Baskets.from_runs(baskets.names, lengths, np.concatenate(items)[entries.argsort()])
+    return whole.take(np.flatnonzero(holders >= (1 if outer else how.parties)))

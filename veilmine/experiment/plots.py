@@ -1,0 +1,79 @@
+"""Means with error bars. Every varied axis that is not x or the panels makes its own line."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from veilmine.core.log import printable
+from veilmine.experiment.plan import Plan, Plot, describe
+
+Row = dict[str, Any]
+
+_UNITS = {"latency": "round trip (ms)", "bandwidth": "bandwidth (Mbit/s)", "epsilon": "ε"}
+_MARKERS = "os^Dv<>"
+_ACROSS = 3
+
+
+def draw_all(plan: Plan, summary: Sequence[Row], folder: Path) -> dict[str, Path]:
+    """Each file by its caption."""
+    drawn = {}
+    for number, plot in enumerate(plan.plots or _usual(plan), 1):
+        x = str(plot.x)
+        if rows := [row for row in summary if row[x] is not None and row[plot.y] is not None]:
+            path = folder / f"{number}-{plot.y}-by-{x}.svg"
+            with rc_context({"text.parse_math": False}):  # a name with dollar signs stays text
+                _figure(plot, rows, plan.varied).savefig(path)
+            drawn[f"Figure {number}. {_label(plot.y)} by {_label(x)}"] = path
+    return drawn
+
+
+def _usual(plan: Plan) -> list[Plot]:
+    x = max(plan.axes, key=lambda axis: len({it[axis] for it in plan.cells if axis in it}))
+    measures = ["f_score", "relative_error"] if "epsilon" in plan.axes else []
+    measures += ["seconds", "bytes"] if any(it["parties"] > 1 for it in plan.cells) else ["seconds"]
+    return [Plot(x, y, "data" if x != "data" and "data" in plan.varied else None) for y in measures]
+
+
+def _figure(plot: Plot, rows: Sequence[Row], varied: Sequence[str]) -> Figure:
+    panels = _grouped(rows, [plot.panels] if plot.panels else [])
+    # What is the same wherever it is set, in this figure, tells no two lines apart.
+    by = [it for it in varied if it not in (plot.x, plot.panels) and len(_grouped(rows, [it])) > 1]
+    names = list(_grouped(rows, by))
+    across, down = min(len(panels), _ACROSS), -(-len(panels) // _ACROSS)
+    figure = Figure((2 + 4.5 * across, 3.6 * down + 0.12 * len(names)), layout="constrained")
+    legend = {}
+    for place, (title, shown) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(down, across, place, title=title)
+        for name, line in _grouped(shown, by).items():
+            legend[name] = _line(axes, plot, line, names.index(name))
+        axes.set(xlabel=_label(str(plot.x)), ylabel=_label(plot.y))
+        axes.set(**{"yscale": "log"} if plot.log else {"ylim": (0, None)})
+        axes.grid(alpha=0.3)
+        if all(isinstance(row[str(plot.x)], int) for row in shown):
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    if by:
+        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=2)
+    return figure
+
+
+def _line(axes: Axes, plot: Plot, rows: Sequence[Row], style: int) -> Any:
+    points = sorted((it[str(plot.x)], it[plot.y], it[f"{plot.y}_sd"] or 0) for it in rows)
+    xs, ys, spreads = zip(*points, strict=True)
+    form = f"C{style % 10}{_MARKERS[style % len(_MARKERS)]}{'' if isinstance(xs[0], str) else '-'}"
+    return axes.errorbar(xs, ys, spreads, fmt=form, capsize=3, markersize=4)
+
+
+def _grouped(rows: Iterable[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(printable(describe(row, axes)), []).append(row)
+    return groups
+
+
+def _label(name: str) -> str:
+    return _UNITS.get(name, name.replace("f_score", "F-score").replace("_", " "))
