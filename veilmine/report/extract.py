@@ -76,7 +76,7 @@ def _extract(result: Result, most_rules: int, most_itemsets: int) -> Extract:
         for end in ("low", "high"):
             columns[f"itemset_{end}"] = of_itemsets[f"count_{end}"]
             columns[f"both_{end}"] = of_rules[f"count_{end}"]
-            columns[f"confidence_{end}"] = of_rules[f"confidence_{end}"].round(4)
+            columns[f"confidence_{end}"] = of_rules[f"confidence_{end}"].round(6)
 
     every, owners = sorted(found.names), result.owners
     names = [every[it] for it in used.tolist()]

@@ -139,7 +139,7 @@ def _learned(result: Result) -> Iterator[tuple[str, str]]:
                 "each simulated member saw.",
             )
         else:
-            yield listed(result.roster.analysts), "The job and its result."
+            yield listed(result.roster.analysts), "The job, its progress and its result."
         yield from (_vertical if result.job.vertical else _horizontal)(result)
         yield "Someone watching the network", "The sizes and timing of encrypted traffic."
     kind = "estimated" if result.guarantee else "noisy" if result.privacy else "exact"
