@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -76,12 +77,6 @@ def test_formats_apply_only_when_asked():
     assert len(keys_of(*keys, key_format="case")) == 6
 
 
-def test_keys_that_share_a_hash_stay_apart(monkeypatch):
-    real = pl.Series.hash
-    monkeypatch.setattr(pl.Series, "hash", lambda keys, seed: real(keys, seed) * min(seed, 1))
-    assert by_key({"a": [1], "b": [2], " a": [3]}) == {b"a": {"1", "3"}, b"b": {"2"}}
-
-
 def test_blank_keys_are_dropped_and_counted(tmp_path):
     (tmp_path / "a.csv").write_text("id,day,item\n1,2024-01-01,a\n,2024-01-01,b\n,,\n\n2,?,c\n")
     given = {"key": "id,day", "item": "item", "missing": "?"}
@@ -108,14 +103,56 @@ def test_rules_come_from_the_settings_alone():
         ("2024-01-13T01:00:00+01:00", {}),
         ("2024-01-13T00:00:00.000Z", {}),
         ("2024/1/13", {}),
-        ("13.01.2024", {}),
-        ("1/13/2024 0:00", {}),
+        ("13.01.2024", {"date_format": "%d.%m.%Y"}),
+        ("1/13/2024 0:00", {"date_format": "%m/%d/%Y %H:%M"}),
         ("2024-01-13", {"date_format": "%d/%m/%Y"}),
         (20240113, {"date_format": "%Y%m%d"}),
     ],
 )
 def test_spellings_of_one_date(key, given):
     assert keys_of((5, key), **given) == keys_of((5, dt.date(2024, 1, 13)))
+
+
+def test_ids_that_look_like_dates_can_be_joined():
+    ids = ["4000-10-77", "4000-1-2", "4000-01-02", "2024-02-30", "45-67-8901", "01-02-2024"]
+    assert keys_of(*ids) == [id.encode() for id in ids]
+    assert keys_of("01-02-2024", date_format="none") == [b"01-02-2024"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"date_bucket": "month"}, {"date_format": "%d/%m/%Y"}, {"date_format": "%Y%m%d"}],
+    ids=str,
+)
+def test_no_row_decides_how_another_is_read(given):
+    rng, compared = random.Random(0), 0
+    values = ["x", "20240113", "01/02/2024", "13/01/2024", "01/13/2024", "2024/1/2", "2024-01-02"]
+    values += ["2024-01-02T23:00:00-02:00", "2024-01-02 09:30"]
+    for _ in range(60):
+        rows = [(rng.choice(values[:3]), rng.choice(values)) for _ in range(2)]
+        with suppress(InputError):
+            together = keys_of(*rows, **given)
+            assert set(together) == {keys_of(row, **given)[0] for row in rows}
+            compared += 1
+    assert compared > 5
+
+
+def test_a_number_is_one_key_however_it_is_stored(tmp_path):
+    (tmp_path / "a.csv").write_text("id,item\n17850.0,a\n1.10,b\n")
+    frame = pl.DataFrame({"id": [17850.0, None], "item": ["a", "b"]})
+    assert list(by_key(tmp_path / "a.csv", key="id", item="item")) == [b"17850", b"1.10"]
+    assert list(by_key(frame, key="id", item="item")) == keys_of("17850")
+    with pytest.raises(InputError, match="lost digits"):
+        by_key(frame.with_columns(id=12345678901234567.0), key="id", item="item")
+
+
+def test_a_missing_key_or_person_is_blank(tmp_path):
+    (tmp_path / "a.csv").write_text("id,who,item\n1,ann,a\nNULL,bo,b\nNULL,bo,c\n2,NULL,d\n")
+    given = {"key": "id", "item": "item", "missing": "NULL"}
+    assert list(by_key(tmp_path / "a.csv", **given)) == [b"1", b"2"]
+    dataset = read(tmp_path / "a.csv", parse(Reading, given | {"person": "who"}))
+    assert dataset.dropped == {"blank key": 2, "blank person": 1}
+    assert keys_of("NULL", "a", missing="NULL") == [b"a"]
 
 
 def test_the_date_column_can_be_named():
@@ -134,8 +171,10 @@ def test_the_date_column_can_be_named():
         (["13/02/2024", "02/13/2024"], {}, "day first or month first"),
         (["01/02/24"], {"date_bucket": "day"}, "'01/02/24'.*--date-format"),
         (["01/02/24"], {"date_format": "%d/%m/%Y"}, "'01/02/24'"),
-        (["2024-01-01", "2024-02-30"], {}, "'2024-02-30'.*--missing"),
-        (["2024-01-01", "2024-01-02", "01/02/2024"], {}, "'01/02/2024'"),
+        (["01/02/2024", "13/02/2024"], {}, "day first or month first.*--date-format none"),
+        (["1.2.24"], {}, "--date-format '%d.%m.%y'"),
+        (["2024-01-01", "2024-02-30"], {"date_bucket": "day"}, "'2024-02-30'.*--missing"),
+        (["2024-01-01", "2024-01-02", "01/02/2024"], {"date_bucket": "day"}, "'01/02/2024'"),
         (["2024-01-01"], {"date_format": "%H"}, "--date-format"),
         ([(1, 2)], {"date_bucket": "day"}, "No dates.*--date-format"),
         ([("2024-01-01", "2024-01-02")], {"date_bucket": "day"}, "--date-column"),

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from veilmine.core.data import records
@@ -82,6 +81,10 @@ def test_long_tables_written_by_the_csv_module(reading, monkeypatch, seed):
         ("a.csv", "1 2\n3\n", ["12", "3"]),
         ("a.txt", 'A  B\n"C D" E\n', ["AB", ["C D", "E"]]),
         ("a.txt", "#tag A\nB\n", [["#tag", "A"], "B"]),
+        ("a.txt", "@ITEM=1=red tea\n@ITEM=2=B\n1 2\n# a, b\n3\n", [["red tea", "B"], "3"]),
+        ("a.txt", "@ITEM=1=A\n@ITEM=2=A\n1 2\n", [["A (1)", "A (2)"]]),
+        ("a.csv", "Order ID,Product\n1,A\n2,B\n1,C\n", ["AC", "B"]),
+        ("a.csv", ",A,B\n0,True,False\n1,0,0\n2,1,1\n", ["A", "", "AB"]),
         ("a.dat", "@CONVERTED_FROM_TEXT\n%note\n1 2\t3 \n \n007 7\n", ["123", ["007", "7"]]),
     ],
 )
@@ -143,9 +146,13 @@ def test_other_scripts(reading):
         ("who,what\n" + "ann,tea\nbob,jam\n" * 5, {}, "'who', 'what'"),
         ("Item 1,Item 2,Item 3\na,b\nc\n", {}, "--header"),
         ("1,a\n1,b\n2,a\n3,c\n", {}, "without a header.*--no-header"),
+        ("0,1,0\n1,1,0\n", {}, "matrix without a header"),
+        ("a\nb," + "c" * 10_001, {}, "line 2: the item that starts 'ccc.*10,000"),
+        ("a\n" + "b," * 9_000_000, {}, "line 2: a line may have at most"),
+        ("id,item\n1.2E+16,a\n", LONG, "'id' holds '1.2E.16'.*as text"),
         ("id,item\n1,a\n", {"key": "id"}, "both --key and --item.*'id', 'item'"),
         ("id;product\n1;a\n", LONG, "no column 'item'; its columns are 'id', 'product'"),
-        ("id,item,item\n1,a,b\n", LONG, "line 1: 2 columns"),
+        ("id,item,item\n1,a,b\n", LONG, "2 columns are called 'item'"),
         ("id,item\n1,a\n", {"key": "id", "item": "ID"}, "same column"),
         ('\nid,item\n1,"a\nb"\n\n2,a,b\n', LONG, "line 6: expected 2 values, found 3"),
         ("id,item\n1,a\n2\n", LONG, "line 3: expected 2 values, found 1"),
@@ -163,7 +170,7 @@ def test_bad_files(reading, content, given, message):
 def test_bad_paths(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read(tmp_path / "absent.csv", Reading())
-    with pytest.raises(InputError, match="is a folder"):
+    with pytest.raises(InputError, match="holds no files"):
         read(tmp_path, Reading())
 
 
@@ -184,11 +191,6 @@ def test_collections():
 def test_bad_collections(source):
     with pytest.raises(InputError):
         read(source, Reading())
-
-
-def test_a_frame_is_not_read_column_by_column():
-    with pytest.raises(InputError, match="DataFrame"):
-        read(pl.DataFrame({"a": ["x"]}), Reading())
 
 
 def test_catalogue(tmp_path):

@@ -12,6 +12,7 @@ from veilmine.core.options import parse
 
 BOUGHT, NOT_BOUGHT = ["1", "TRUE", "yes", "2.5", "0,5"], ["0", "0.0", "False", "no", "-1", "", "?"]
 TABLE, MATRIX, LONG = {"shape": "table"}, {"shape": "matrix"}, {"key": "id", "item": "item"}
+LISTS = {"item_separator": ";"}
 
 
 @pytest.fixture
@@ -59,6 +60,19 @@ def test_tables_written_by_the_csv_module(file, monkeypatch, shape, seed):
         ("a,pin,PIN\nx,1,2\n", TABLE | {"private": "pin"}, [["a=x"]]),
         ("a,b\nx,y\n", TABLE | {"columns": "a,b", "private": "b"}, [["a=x"]]),
         ("id,a\n1,x\n", TABLE | {"key": "id", "columns": "id,a"}, [["a=x"]]),
+        ("id,item,n\n1,a,2\n1,b,0\n2,c,-1\n3,d,(2)\n4,e,\n", LONG | {"quantity": "n"}, ["a", "e"]),
+        ("id;item;n\n1;a;0,5\n1;b;1-\n1;c;1 000\n", LONG | {"quantity": "n"}, ["ac"]),
+        ("id,item\n1,a; b;a\n2,?;\n", LISTS | {"item": "item", "missing": "?"}, ["ab", ""]),
+        ("id,item\n1,a;b\n1,c\n", LISTS | LONG, ["abc"]),
+        ("id,item\n1,\"['a', 'b,c']\"\n2,[]\n", LONG | {"item_separator": ","}, [["a", "b,c"], ""]),
+        ('"a;b",c\nd;e\n', LISTS | {"separator": ","}, ["abc", "de"]),
+        ("a,b\nx;y,z\n", LISTS | TABLE, [["a=x", "a=y", "b=z"]]),
+        ("id,a,b\n7,1,0\n7,0,1\n", {"key": "id"}, ["ab"]),
+        (
+            "age;b\n17,5;\n18;\n30;\n?;x\n",
+            {"bins": "age=18:30", "missing": "?"},
+            [["age=under 18"], ["age=18 to under 30"], ["age=30 or more"], ["b=x"]],
+        ),
         ("id,item,pin\n1,a,9\n", LONG | {"private": "id,pin"}, [["a"]]),
     ],
 )
@@ -85,6 +99,12 @@ def test_a_very_wide_matrix(file):
         ("a,a\nx,y\n", TABLE, "2 columns are called 'a'"),
         ("39,clerk\n50,cook\n", TABLE, "looks like data.*--no-header"),
         ("0,1\n1,1\n", MATRIX, "looks like data"),
+        ("id,item,n\n1,a,two\n", LONG | {"quantity": "n"}, "'n' holds 'two'.*--missing"),
+        ('a,b\n"1,234",x\n', {"bins": "a=5"}, "'a' holds '1,234'.*--bins"),
+        ("a,b\n1,x\n", {"bins": "a=5,9"}, "age=18:30:50"),
+        ("a,b\n1,x\n", {"bins": "a=9:5"}, "rising edges"),
+        ("a,b\n1,x\n", {"bins": "c=5"}, "no column 'c'.*--bins"),
+        ("id,item,n\n1,a,2\n", LONG | {"bins": "n=5"}, "no column=value items"),
         ("a,b\n1,maybe\n", MATRIX, "'b' holds 'maybe'"),
         ("id,a\n1,1\n2,0\n3,1\n", MATRIX, "looks like an id.*--key"),
         ("a,b\n1,0\n1\n", MATRIX, "line 3: expected 2 values, found 1"),
@@ -107,6 +127,10 @@ def test_adult(public):
 def test_labels(file, top):
     path = file(f'{top}007; tea\n8;"jam; red"\n;\n9;\n007;tea\n')
     assert read_labels(path) == {"007": "tea", "8": "jam; red"}
+
+
+def test_labels_among_other_columns(file):
+    assert read_labels(file("price,SKU,Description\n2,7,tea\n")) == {"7": "tea"}
 
 
 def test_labels_whose_header_puts_the_name_first(file):

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from veilmine.core.data.options import Reading, Splitting
+from veilmine.core.data.sources import is_files, is_path, is_server
 from veilmine.core.errors import InputError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter, Progress
 from veilmine.naming import Labels, relabel, with_codes
-from veilmine.request import Output, Request, is_path, request
+from veilmine.request import Output, Request, only_held_private, request
 from veilmine.simulation.cluster import Observer, OwnFile, cluster
 from veilmine.simulation.options import Network
 
@@ -27,14 +28,12 @@ if TYPE_CHECKING:
 
 
 def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Result":
-    """Mine one site's own data: a path or a list of baskets, or several taken together.
+    """Mine one site's own data: a path, a frame or a list of baskets, or several together.
 
     Keywords are the command's options, as in `mine("shop.csv", min_support=0.01)`. The result is
     exact unless `epsilon` is given. `progress` is called as each phase starts and ends.
     """
     started = time.perf_counter()
-    if len(data) == 1 and isinstance(data[0], list | tuple) and data[0]:
-        data = tuple(data[0]) if all(isinstance(it, os.PathLike) for it in data[0]) else data
     asked = request(data, options, (Job, Reading, Output))
     if asked.job.protocol or asked.job.colluders > 1 or asked.job.vertical:
         raise InputError(
@@ -62,7 +61,7 @@ def simulate(
 ) -> "Result":
     """Mine jointly, with a coordinator and a process for each party on this machine.
 
-    `data` is a list with each party's path or baskets, or a single data set to be cut into
+    `data` is a list with each party's path, frame or baskets, or a single data set to be cut into
     `parties` parts. Say what to release: `exact=True`, or `epsilon` with a `catalogue`.
     `observe` is called with a member's name and its own costs, as each of its phases ends.
     """
@@ -75,6 +74,7 @@ def simulate(
         raise InputError(
             "--skew, --overlap and --seed say how to cut a single data set; drop them."
         )
+    asked = replace(asked, sites=only_held_private(asked.sites))
     meter, readings = Meter(progress), dict[int, str]()
     own_files = [len(asked.sites) > 1 and _is_own_file(site.data) for site in asked.sites]
     with cluster(parties, any(own_files), asked.network, observe) as members:
@@ -98,7 +98,12 @@ def _per_party(data: Any) -> list[Any]:
         return [data]
     for part in data:
         is_frame = isinstance(part, Mapping) or hasattr(part, "columns")
-        if is_frame or not is_collection(part) or not isinstance(part, Collection):
+        if (
+            is_frame
+            or is_files(part)
+            or not is_collection(part)
+            or not isinstance(part, Collection)
+        ):
             break
         if len(part) and not is_collection(next(iter(part))):
             return [data]
@@ -108,8 +113,10 @@ def _per_party(data: Any) -> list[Any]:
 
 
 def _is_own_file(data: Any) -> bool:
-    """Paths such as /dev/stdin mean something to this process only."""
-    return is_path(data) and not os.fspath(data).startswith(("/dev/std", "/dev/fd/", "/proc/self/"))
+    """Paths such as /dev/stdin mean something to this process only, and a URL is no path."""
+    if not is_path(data) or is_server(data):
+        return False
+    return not os.fspath(data).startswith(("/dev/std", "/dev/fd/", "/proc/self/"))
 
 
 def _sources(
@@ -146,8 +153,9 @@ def _labels(asked: Request, parties: Sequence[str]) -> "Labels":
 
             # In a vertical job a code means something at its owner only.
             owners = [parties[party]] if len(asked.sites) > 1 and parties else parties
+            table = read_labels(site.reading.labels, site.reading.encoding)
             for owner in owners if asked.job.vertical else [None]:
-                labels.setdefault(owner, {}).update(read_labels(site.reading.labels))
+                labels.setdefault(owner, {}).update(table)
     return labels
 
 

@@ -1,14 +1,15 @@
 """What a user asked for, checked before any data is read or any process started."""
 
-import os
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 from veilmine.core.data.options import Reading, Splitting
+from veilmine.core.data.sources import is_files, is_server, side_tables
+from veilmine.core.data.sources import is_path as is_path
 from veilmine.core.errors import InputError
 from veilmine.core.job import Conduct, Job, overriding
 from veilmine.core.options import (
@@ -26,6 +27,7 @@ from veilmine.simulation.options import Network, folder_path
 from veilmine.staging import check_writable
 
 MAX_PARTIES = 200
+_SIDE_TABLES = ("labels", "mapping", "customers")
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Request:
         numbered = [f"party-{number}" for number in range(1, parties + 1)]
         if len(self.sites) == 1:
             return numbered
-        stems = [Path(site.data).stem if is_path(site.data) else "" for site in self.sites]
+        stems = [_stem(site.data) for site in self.sites]
         for defaults in (stems, numbered):
             names = [site.name or name for site, name in zip(self.sites, defaults, strict=True)]
             if all(map(is_member_name, names)) and len({*names, "coordinator"}) > parties:
@@ -105,14 +107,16 @@ class Request:
         raise InputError(f"Give each party a name of its own, of {MEMBER_NAMES}.")
 
 
-def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
-    return isinstance(value, str | os.PathLike)
+def _stem(data: Any) -> str:
+    if not is_path(data) or is_server(data):
+        return ""
+    return Path(Path(data).name.removesuffix(".gz")).stem
 
 
-def request(
+def sites_of(
     sources: Iterable[Any], given: Mapping[str, Any], kinds: Iterable[type[Any]]
-) -> Request:
-    """Options of these `kinds` are accepted. Those given outright override the job file's."""
+) -> tuple[list[Site], dict[str, Any]]:
+    """The data sets, and all the options. Those given outright override the job file's."""
     options = {name: value for name, value in given.items() if value is not None}
     refuse_unknown(options, ["job", *(name for kind in kinds for name in names_of(kind))])
     tables, flags, saved = [{"data": source} for source in sources], options, {}
@@ -131,12 +135,21 @@ def request(
     sites = [
         Site(table.get("name"), table["data"], _reading(saved, table, flags)) for table in tables
     ]
+    return sites, options
+
+
+def request(
+    sources: Iterable[Any], given: Mapping[str, Any], kinds: Iterable[type[Any]]
+) -> Request:
+    """Options of these `kinds` are accepted."""
+    sites, options = sites_of(sources, given, kinds)
     if options.get("layout") != "vertical":
         options |= {"unit": _unit(options.get("unit"), sites)}
 
-    named = [job_file, options.get("catalogue"), *(site.data for site in sites)]
-    named += [site.reading.labels for site in sites]
-    inputs = [Path(path) for path in named if is_path(path)]
+    named = [given.get("job"), options.get("catalogue")]
+    for site in sites:
+        named += [*(site.data if is_files(site.data) else [site.data]), *side_tables(site.reading)]
+    inputs = [Path(path) for path in named if is_path(path) and not is_server(path)]
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reader import read_catalogue
 
@@ -144,14 +157,39 @@ def request(
     job, output = parse(Job, options), parse(Output, options)
     if output.out:
         check_writable(output.out)
+        refuse_inside(output.out, inputs)
     if len(sites) > 1:
         options.setdefault("parties", len(sites))
     return Request(job, sites, parse(Splitting, options), output, inputs, parse(Network, options))
 
 
+def refuse_inside(out: Path, inputs: Iterable[Path]) -> None:
+    for path in inputs:
+        if out.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"The output would be in {path}, and be read as data next time. Change --out."
+            )
+
+
+def only_held_private(sites: list[Site]) -> list[Site]:
+    """Each site with those of its private columns that it has, if others have the rest."""
+    names = [name.casefold() for site in sites for name in site.reading.private]
+    if len(sites) == 1 or len(set(names)) == len(names):
+        return sites
+    from veilmine.core.data.tables.private import narrowed
+
+    readings = narrowed([site.data for site in sites], [site.reading for site in sites])
+    return [replace(site, reading=it) for site, it in zip(sites, readings, strict=True)]
+
+
 def _reading(*layers: Mapping[str, Any]) -> Reading:
     """Later layers override earlier ones, except that a column once withheld stays so."""
     merged = {name: value for layer in layers for name, value in layer.items()}
+    if isinstance(bins := merged.get("bins"), Mapping):
+        merged["bins"] = [
+            f"{name}={':'.join(map(str, edges)) if isinstance(edges, list | tuple) else edges}"
+            for name, edges in bins.items()
+        ]
     private, offered = (
         [getattr(parse(Reading, {name: layer[name]}), name) for layer in layers if name in layer]
         for name in ("private", "columns")
@@ -188,12 +226,17 @@ def read_job_file(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: expected the path of a file in quotes; got {name!r}.")
         return path.parent / name
 
+    def located(data: Any) -> Any:
+        if isinstance(data, list):
+            return list(map(beside, data))
+        return data if is_server(data) else beside(data)
+
     kinds = (Job, Conduct, Reading, Splitting, Network, Output)
     options = {name.replace("-", "_"): value for name, value in options.items()}
     refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
     data = options.get("data", [])
-    options["data"] = [beside(name) for name in (data if isinstance(data, list) else [data])]
-    for name in ("catalogue", "out", "record", "labels"):
+    options["data"] = [located(name) for name in (data if isinstance(data, list) else [data])]
+    for name in ("catalogue", "out", "record", *_SIDE_TABLES):
         if isinstance(options.get(name), str):
             options[name] = beside(options[name])
     parties = options.get("party", [])
@@ -201,7 +244,6 @@ def read_job_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: write each party as a [[party]] table.")
     for table in parties:
         refuse_unknown(table, ["name", "data", *names_of(Reading)])
-        table["data"] = beside(table.get("data"))
-        if "labels" in table:
-            table["labels"] = beside(table["labels"])
+        table["data"] = located(table.get("data"))
+        table |= {name: beside(table[name]) for name in _SIDE_TABLES if name in table}
     return options

@@ -1,6 +1,7 @@
 """Files with a basket a line: FIMI, SPMF and ragged CSV."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -8,9 +9,9 @@ from veilmine.core.arrays import Ints
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
-from veilmine.core.data.records import Records, records
+from veilmine.core.data.records import Records, records, unquoted
 from veilmine.core.data.text import Text
-from veilmine.core.data.vocabulary import Column
+from veilmine.core.data.vocabulary import Column, numbered
 from veilmine.core.errors import InputError
 from veilmine.core.threads import in_threads
 
@@ -18,15 +19,22 @@ DECLARATION = "# veilmine baskets"  # a first line that stands for --shape baske
 EMPTY_BASKET = '""'
 
 _DECLARED = re.compile(rf"{DECLARATION},*(?:\n|\Z)")
+_ITEM_NAME = re.compile(r"^@ITEM=(\d+)=(.*\S)", re.MULTILINE)
 _MARKUP = re.compile(r"""\s*(\[\s*[\[{]|\{\s*"|\[["'].*\],?\n|<\?xml|<!doctype|<html|```)""", re.I)
 
 
-def read_baskets(text: Text, reading: Reading) -> tuple[Baskets, str]:
-    text, separator = settle(text, reading)
+class TableFoundError(InputError):
+    """The file has a header above rows, and its shape was not given."""
+
+
+def read_baskets(text: Text, separator: str, reading: Reading) -> tuple[Baskets, str]:
+    """`text` and `separator` are as `settle` gives them."""
     column, lengths = Column(), [np.zeros(0, np.int64)]
     # Spreadsheets save an empty row as a line of separators.
     gap = rf"[\s\x{{{ord(separator):x}}}]"
     nothing = rf'\A{gap}*(?:"\s*"(?:{gap}+|\z))*\z|\A{DECLARATION}\z'
+    if separator == " " and layout.is_numbered(text):
+        nothing += r"|\A[#%@]"  # SPMF's comments, which may stand anywhere
 
     def encode(batch: Records) -> tuple[Ints, Ints]:
         lines, fields = batch.split()
@@ -39,11 +47,21 @@ def read_baskets(text: Text, reading: Reading) -> tuple[Baskets, str]:
     for widths, codes in in_threads(encode, records(text, separator)):
         lengths.append(widths)
         column.extend(codes)
-    names, indices = column.names(reading.missing)
+    spellings = unquoted(column.spellings)
+    if named := _item_names(text):
+        spellings = spellings.replace(named)
+    names, indices = numbered(spellings, reading.missing)
     baskets = Baskets.from_runs(names.to_list(), np.concatenate(lengths), column.codes, indices)
     if not len(baskets) and not reading.header and not _DECLARED.search(text.content):
         raise InputError(f"{text.path} holds no baskets. Check the path, or export the data again.")
     return baskets, f"baskets, separated by {layout.name_of(separator)}"
+
+
+def _item_names(text: Text) -> dict[str, str]:
+    """What SPMF's `@ITEM=1=apple` lines call the ids. Two ids of one name stay two items."""
+    named = dict(_ITEM_NAME.findall(text.content, 0, text.start))
+    uses = Counter(named.values())
+    return {id: name if uses[name] == 1 else f"{name} ({id})" for id, name in named.items()}
 
 
 def settle(text: Text, reading: Reading) -> tuple[Text, str]:
@@ -52,19 +70,26 @@ def settle(text: Text, reading: Reading) -> tuple[Text, str]:
         return text.after(len(declared[0])), ","
     if reading.shape is None and _MARKUP.match(text.head(layout.SAMPLE)):
         raise InputError(
-            f"{text.path} looks like JSON or markup. Save it as CSV, or give --shape baskets"
-            " if its lines are baskets."
+            f"{text.path} looks like JSON or markup. Save it as CSV, or as JSON Lines with the"
+            " extension .jsonl, or give --shape baskets if its lines are baskets."
         )
     text, hint = layout.without_preamble(text)
-    separator = reading.separator or hint or layout.infer_separator(text)
+    listed = reading.item_separator if reading.item_separator in [*layout.MARKS, " "] else None
+    separator = hint if text.separator else reading.separator or hint or listed
+    separator = separator or layout.infer_separator(text)
     if reading.shape is None and not reading.header:
         rows = layout.first_rows(text, separator)
         if not reading.no_header and (header := layout.find_header(rows)):
-            raise InputError(
+            raise TableFoundError(
                 f"{text.path} looks like a table with the columns {layout.listed(header)}."
                 " If it has a row per item, give --key COL --item COL; if a column per item or"
                 " attribute, --shape matrix or table. If each line is a basket,"
                 " give --header to skip the first line, or --shape baskets to keep it."
+            )
+        if layout.is_headless_matrix(rows):
+            raise InputError(
+                f"{text.path} looks like a matrix without a header. If it has a column per item,"
+                " give --no-header --shape matrix. If each line is a basket, give --shape baskets."
             )
         if layout.is_headless_table(rows):
             raise InputError(

@@ -1,148 +1,69 @@
-"""Rows merged into a basket for each canonical key and person."""
+"""Keys and persons in the one spelling that every party gives them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
-import polars as pl
 
-from veilmine.core.arrays import Ints, offsets_of, ranges, run_starts
-from veilmine.core.data.baskets import Baskets, concatenate
-from veilmine.core.data.dataset import Dataset, key_rules
-from veilmine.core.data.dates import with_iso_dates
+from veilmine.core.arrays import Ints, run_starts
 from veilmine.core.data.options import Reading
+from veilmine.core.data.tables.dates import with_iso_dates
+from veilmine.core.data.tables.table import Coded
 from veilmine.core.errors import InputError
+from veilmine.core.names import BETWEEN
 
-BETWEEN_PARTS = "\0"  # no source may hold it, so ("1", "23") is never ("12", "3")
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Rows:
-    """A source's rows before any are merged. Keys and persons are canonical, or null if blank."""
-
-    baskets: Baskets
-    description: str
-    keys: pl.Series | None = None
-    persons: pl.Series | None = None
-    key_rules: Mapping[str, str] = field(default_factory=dict)
+BETWEEN_PARTS = BETWEEN  # so ("1", "23") is never ("12", "3")
 
 
-def identified(
-    rows: Baskets,
-    description: str,
-    parts: Mapping[str, pl.Series],
-    person: pl.Series | None,
-    reading: Reading,
-    keyed: bool,
-) -> Rows:
-    """`parts` are the key's columns, if there is a key. They and `person` are tidied."""
-    keys = _canonical(parts, reading, keyed) if parts else None
-    persons = None if person is None else _formatted(person.set(person == "", None), reading)
-    for name, column in (("key", keys), ("person", persons)):
-        if len(rows.items) and column is not None and column.null_count() == len(column):
-            raise InputError(f"There is a blank {name} in every row. Correct --{name}.")
-    if keyed and persons is not None:
-        persons = keys  # the same column, but a date in it has been rewritten
-    return Rows(rows, description, keys, persons, key_rules(len(parts), reading) if parts else {})
-
-
-def end_to_end(sources: Sequence[Rows]) -> Rows:
-    """Several sources' rows. A row without a key stays a basket of its own."""
-    persons = [rows.persons for rows in sources if rows.persons is not None]
-    if 0 < len(persons) < len(sources):
-        raise InputError("Only some of the data has a --person column; name one in all of it.")
-    keys = None
-    if any(rows.keys is not None for rows in sources):
-        keys = pl.concat(
-            _unique_keys(at, len(rows.baskets)) if rows.keys is None else rows.keys
-            for at, rows in enumerate(sources)
-        )
-    baskets = concatenate([rows.baskets for rows in sources])
-    description = "; ".join(dict.fromkeys(rows.description for rows in sources))
-    return Rows(baskets, description, keys, pl.concat(persons) if persons else None)
-
-
-def merged(rows: Rows, keyed: bool) -> Dataset:
-    """Baskets in the order that their keys first appear, and persons numbered likewise."""
-    baskets, keys, persons = rows.baskets, rows.keys, rows.persons
-    dropped = {"blank key": 0 if keys is None else keys.null_count()}
-    firsts = np.arange(len(baskets))
-    if keys is not None:
-        owned = keys if persons is None or keyed else keys + BETWEEN_PARTS + persons
-        dropped["blank person"] = owned.null_count() - keys.null_count()
-        keys, order, sizes = _groups(owned)
-        firsts = order[offsets_of(sizes)[:-1]]
-        if len(keys) < len(baskets):
-            baskets = baskets.take(order)
-            lengths = np.diff(baskets.offsets[offsets_of(sizes)])
-            baskets = Baskets.from_runs(baskets.names, lengths, baskets.items)
-    elif persons is not None and persons.has_nulls():
-        dropped["blank person"] = persons.null_count()
-        firsts = np.flatnonzero(persons.is_not_null().to_numpy())
-        baskets = baskets.take(firsts)
-    return Dataset(
-        baskets.compact(),
-        rows.description,
-        keys.cast(pl.Binary).to_list() if keyed and keys is not None else None,
-        rows.key_rules,
-        {reason: count for reason, count in dropped.items() if count},
-        None if persons is None else _numbers(persons.gather(firsts)),
-    )
-
-
-def _unique_keys(source: int, rows: int) -> pl.Series:
-    """No real key starts with a blank part."""
-    return f"{BETWEEN_PARTS}{source} " + pl.int_range(rows, eager=True).cast(pl.String)
-
-
-def _numbers(persons: pl.Series) -> Ints:
-    _, order, sizes = _groups(persons)
-    numbers = np.empty(len(persons), np.int64)
-    numbers[order] = np.arange(len(sizes)).repeat(sizes)
-    return numbers
-
-
-def _canonical(parts: Mapping[str, pl.Series], reading: Reading, keyed: bool) -> pl.Series:
-    """Each row's key as one text, or null if a part of it is blank."""
-    parts = {name: part.set(part == "", None) for name, part in parts.items()}
+def canonical_key(parts: Mapping[str, Coded], reading: Reading, keyed: bool) -> Coded:
+    """Each row's key as one text, or nothing if a part of it is blank."""
+    parts = {name: _whole(name, part, reading) for name, part in parts.items()}
     # Within one source, dates group the same however they are written.
     if keyed or reading.has_dates:
-        parts = with_iso_dates(parts, reading)
-    formatted = [_formatted(part, reading) for part in parts.values()]
-    if len(formatted) == 1:
-        return formatted[0]
-    return pl.select(pl.concat_str(formatted, separator=BETWEEN_PARTS)).to_series()
+        dated = with_iso_dates({name: part.values for name, part in parts.items()}, reading)
+        parts = {name: part.rewritten(dated[name]) for name, part in parts.items()}
+    return reduce(_joined, (_formatted(part, reading) for part in parts.values()))
 
 
-def _formatted(part: pl.Series, reading: Reading) -> pl.Series:
+def canonical_id(name: str, column: Coded, reading: Reading) -> Coded:
+    return _formatted(_whole(name, column, reading), reading)
+
+
+def pairs(left: Coded, right: Coded) -> tuple[Ints, Ints, Ints]:
+    """The two codes of each distinct pair, and each row's pair, or -1 if a side is blank."""
+    cells = left.codes.astype(np.int64) << 32 | right.codes
+    cells[cells < 0] = -1
+    heads = np.flatnonzero(run_starts(cells))  # a basket's rows are mostly neighbours
+    distinct, which = np.unique(np.append(cells[heads], -1), return_inverse=True)
+    codes = (which[:-1] - 1).astype(np.int32).repeat(np.diff(heads, append=len(cells)))
+    return distinct[1:] >> 32, distinct[1:] & 0xFFFFFFFF, codes
+
+
+def _joined(left: Coded, right: Coded) -> Coded:
+    first, second, codes = pairs(left, right)
+    return Coded(left.values.gather(first) + BETWEEN_PARTS + right.values.gather(second), codes)
+
+
+def _whole(name: str, column: Coded, reading: Reading) -> Coded:
+    """A column with blanks is often stored, and then exported, as floats: 17850.0 is 17850."""
+    values = column.values
+    if not values.str.contains(r"[.+\x00]").any():
+        return column
+    if values.str.contains(BETWEEN, literal=True).any():
+        raise InputError(f"The column {name!r} holds lists, which identify nothing. Name another.")
+    if len(rounded := values.filter(values.str.contains(r"\A\d(?:[.,]\d+)?[eE]\+\d\d\z"))):
+        raise InputError(
+            f"The column {name!r} holds {rounded.min()!r}, an id that has lost digits by being"
+            " stored as a number. Export the column as text."
+        )
+    return column.rewritten(values.str.replace(r"\A(-?\d+)\.0+\z", "$1")).tidied(reading.missing)
+
+
+def _formatted(column: Coded, reading: Reading) -> Coded:
+    values = column.values
     if "case" in reading.key_format:
         # Upper case, unlike lower, also makes "ß" equal "ss" and the two small sigmas equal.
-        part = part.str.to_uppercase()
+        values = values.str.to_uppercase()
     if "zeros" in reading.key_format:
-        part = part.str.strip_chars_start("0")
-        part = part.set((part == "").fill_null(False), "0")
-    return part
-
-
-def _groups(keys: pl.Series) -> tuple[pl.Series, Ints, Ints]:
-    """The distinct keys, their rows end to end, and how many rows each has.
-
-    Where most groups are small, sorting hashes is several times faster than `group_by`.
-    """
-    filled = np.flatnonzero(keys.is_not_null().to_numpy())
-    keys, seed = keys.drop_nulls().rechunk(), 0
-    while True:
-        hashes = keys.hash(seed).to_numpy()
-        order = np.argsort(hashes)
-        starts = np.flatnonzero(run_starts(hashes[order]))
-        if len(starts) == len(keys):
-            return keys, filled, np.ones(len(keys), np.int64)
-        sizes, firsts = np.diff(starts, append=len(keys)), np.minimum.reduceat(order, starts)
-        leaders = np.empty_like(order)
-        leaders[order] = firsts.repeat(sizes)
-        if keys.gather(leaders).equals(keys):
-            break
-        seed += 1  # two keys share a hash
-    rank = np.argsort(firsts)
-    rows = order[ranges(starts[rank], sizes[rank])]
-    return keys.gather(firsts[rank]), filled[rows], sizes[rank]
+        values = values.str.strip_chars_start("0").replace("", "0")
+    return column.rewritten(values)

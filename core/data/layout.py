@@ -8,18 +8,21 @@ from itertools import islice
 
 from veilmine.core.data.options import SEPARATORS
 from veilmine.core.data.records import QUOTED
+from veilmine.core.data.sources import suffix_of
 from veilmine.core.data.text import Text
 from veilmine.core.errors import InputError
 
 MARKS = ",;\t|"
 SAMPLE = 1 << 15  # characters
 TITLE_ROWS = 20  # the most that may stand above a header
+FLAGS = {"", "0", "1", "0.0", "1.0", "true", "false", "t", "f", "yes", "no", "y", "n"}
 
 _QUOTED_FIELD = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 _HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
 _NUMBERS = re.compile(r"[0-9 \t\n]*")
 _REMARKS = re.compile(r"(?:# .*\n+)+")  # with the space, since `#tag` is an item
 _COMMENTS = re.compile(r"(?:[#%@].*\n\s*)+(?=[0-9])")
+_COMMENT = re.compile(r"^[#%@].*", re.MULTILINE)
 _FIGURE = re.compile(r"[-+$€£]?\d[\d.,:/ TZ+-]*|true|false|yes|no", re.IGNORECASE)
 _HEADING = re.compile(
     r"(transaction|trans|txn|tx|t|basket|order|invoice|receipt|bill|customer|member|user|session"
@@ -42,22 +45,30 @@ def without_preamble(text: Text) -> tuple[Text, str | None]:
         text = text.after(len(remarks[0]))
     if comments := _COMMENTS.match(text.content, text.start):
         body = text.after(len(comments[0]))
-        if _NUMBERS.fullmatch(body.head(SAMPLE)):
-            return body, None
-    return text, None
+        if is_numbered(body):
+            return body, text.separator
+    return text, text.separator
+
+
+def is_numbered(text: Text) -> bool:
+    """Whether it starts as FIMI and SPMF files do: numbers and spaces, and perhaps comments."""
+    head = text.head(SAMPLE)
+    if _NUMBERS.fullmatch(head):
+        return True
+    rest = _COMMENT.sub("", head)
+    return bool(_NUMBERS.fullmatch(rest) and " " in rest.strip())
 
 
 def infer_separator(text: Text) -> str:
     """The mark that the most lines hold outside quotes; without any, a space or a comma."""
-    found = [at for mark in MARKS if (at := text.content.find(mark, text.start)) >= 0]
     head = text.head(SAMPLE)
-    if found and min(found) >= text.start + len(head):  # a long run of one-item baskets
-        head += text.after(min(found) - text.start).head(SAMPLE)
-    if _NUMBERS.fullmatch(head) and " " in head:
+    if " " in head and is_numbered(text):
         return " "
+    if not any(mark in head for mark in MARKS):  # perhaps a long run of one-item baskets
+        found = [at for mark in MARKS if (at := text.content.find(mark, text.start)) >= 0]
+        head += text.after(min(found) - text.start).head(SAMPLE) if found else ""
     lines = _QUOTED_FIELD.sub("x", head).split("\n")
-    suffix = text.path.suffix.lower()
-    usual = {".csv": ",", ".tsv": "\t", ".dat": " "}.get(suffix)
+    usual = {".csv": ",", ".tsv": "\t", ".dat": " "}.get(suffix_of(text.path))
     held = Counter({mark: sum(mark in line for line in lines) for mark in MARKS})
     (mark, most), (rival, second) = held.most_common(2)
     if not most:
@@ -131,6 +142,12 @@ def is_headless_table(rows: list[list[str]]) -> bool:
     return any(map(_all_figures, columns)) and any(
         column and not any(map(_FIGURE.fullmatch, column)) for column in columns
     )
+
+
+def is_headless_matrix(rows: list[list[str]]) -> bool:
+    """Whether rows of one width repeat flags, as no basket would repeat its items."""
+    flags = all(cell.lower() in FLAGS for row in rows for cell in row)
+    return flags and len(set(map(len, rows))) == 1 and any(len(set(row)) < len(row) for row in rows)
 
 
 def _columns(rows: list[list[str]], width: int) -> list[set[str]]:

@@ -1,9 +1,11 @@
 """How data is read, cut and generated. These settings never leave the party."""
 
+import math
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from veilmine.core.options import choice, name_list, number, option, switch, tex
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 KEY_FORMATS = ("trim", "case", "zeros")
+NO_DATES = "none"  # as --date-format: keys that look like dates are plain text
 # Each with its length, as Polars writes it. Weeks start on Monday, as in ISO 8601.
 DATE_BUCKETS = {
     "minute": "1m",
@@ -41,9 +44,29 @@ def _encoding(value: Any) -> str:
 
 
 def _date_format(value: Any) -> str:
-    if "%" not in text(value):
-        raise ValueError("must be a strptime format, such as %d/%m/%Y")
+    if "%" not in text(value) and value != NO_DATES:
+        raise ValueError("must be a strptime format, such as %d/%m/%Y, or none")
     return text(value).strip()
+
+
+def _item_separator(value: Any) -> str:
+    if not text(value):
+        raise ValueError("must be the text between two items, such as ;")
+    return {**SEPARATORS, r"\t": "\t", r"\n": "\n"}.get(text(value).lower(), text(value))
+
+
+def _edges(written: str) -> tuple[str, list[float]]:
+    column, _, numbers = written.rpartition("=")
+    try:
+        edges = [float(edge) for edge in numbers.split(":")]
+    except ValueError:
+        edges = [math.nan]
+    if not column or not all(a < b for a, b in pairwise([-math.inf, *edges, math.inf])):
+        raise InputError(
+            "--bins takes a column and its rising edges with colons between, as in age=18:30:50;"
+            f" got {written!r}."
+        )
+    return column.strip(), edges
 
 
 def _file(value: Any) -> Path:
@@ -62,6 +85,15 @@ class Reading:
     )
     key: tuple[str, ...] = option(name_list, "Columns that identify a basket.", (), "COLS")
     item: str | None = option(text, "Column that holds the item.", metavar="COL")
+    item_separator: str | None = option(
+        _item_separator, "What stands between the items of a list in one cell.", metavar="SEP"
+    )
+    quantity: str | None = option(
+        text, "Drop the rows where this column is zero or negative.", metavar="COL"
+    )
+    bins: tuple[str, ...] = option(
+        name_list, "Cut a column of numbers at public edges, as in age=18:30:50.", (), "COL=EDGES"
+    )
     person: str | None = option(
         text, "Column that says whose basket it is; privacy then protects a person.", metavar="COL"
     )
@@ -72,7 +104,7 @@ class Reading:
     )
     date_format: str | None = option(
         _date_format,
-        "How the key's date is written, as in %d/%m/%Y.  [default: ISO]",
+        "How the key's date is written, as in %d/%m/%Y; none if it is no date.  [default: ISO]",
         metavar="FORMAT",
     )
     date_bucket: str | None = option(
@@ -84,6 +116,27 @@ class Reading:
         text, "Key column that holds the date.  [default: inferred]", metavar="COL"
     )
     labels: Path | None = option(_file, "Table of item ids and the names to show.", metavar="FILE")
+    mapping: Path | None = option(
+        _file, "Table of this site's item codes and their shared names.", metavar="FILE"
+    )
+    customers: Path | None = option(
+        _file,
+        "Table with a row per customer, whose columns add column=value items.",
+        metavar="FILE",
+    )
+    customer_key: tuple[str, ...] = option(
+        name_list,
+        "Column that links to --customers; then its name there, if that differs."
+        "  [default: the one they share]",
+        (),
+        "COL[,COL]",
+    )
+    query: str | None = option(
+        text, "SELECT to run on DATA: a SQLite file or a postgresql:// URL.", metavar="SQL"
+    )
+    sheet: str | None = option(
+        text, "Sheet of a workbook.  [default: its only one]", metavar="NAME"
+    )
     missing: tuple[str, ...] = option(name_list, 'Values that mean "nothing".', (), "VALUES")
     separator: str | None = option(
         _separator,
@@ -105,6 +158,19 @@ class Reading:
             raise InputError("--person names a column of a table; drop it or --shape baskets.")
         if self.shape in ("table", "matrix") and self.item:
             raise InputError(f"--item is for a long table; drop it or --shape {self.shape}.")
+        if self.shape == "matrix" and self.item_separator:
+            raise InputError("A matrix has no lists of items; drop --item-separator or --shape.")
+        if self.shape == "baskets" and (self.quantity or self.bins or self.customers):
+            raise InputError("--quantity, --bins and --customers need a table; correct --shape.")
+        if len(self.customer_key) > (2 if self.customers else 0):
+            raise InputError(
+                "--customer-key goes with --customers FILE, and names one column: as it is called"
+                " in the data and then, if that differs, in that file."
+            )
+        if self.date_format == NO_DATES and (self.date_bucket or self.date_column):
+            raise InputError("--date-format none says that the key has no date; drop the others.")
+        if len({name.casefold() for name in self.edges}) < len(self.bins):
+            raise InputError("--bins names a column twice; give each column's edges once.")
         if unknown := [name for name in self.key_format if name not in KEY_FORMATS]:
             raise InputError(
                 f"--key-format must be any of {', '.join(KEY_FORMATS)}; got {unknown[0]!r}."
@@ -112,23 +178,35 @@ class Reading:
 
     @property
     def tabular(self) -> bool:
-        return self.shape not in (None, "baskets") or bool(self.key or self.item)
+        named = self.key or self.item or self.quantity or self.bins or self.customers
+        return self.shape not in (None, "baskets") or bool(named)
+
+    @property
+    def edges(self) -> dict[str, list[float]]:
+        return dict(map(_edges, self.bins))
 
     @property
     def has_dates(self) -> bool:
-        return bool(self.date_format or self.date_bucket or self.date_column)
+        return self.date_format not in (None, NO_DATES) or bool(
+            self.date_bucket or self.date_column
+        )
 
     @property
     def named_columns(self) -> dict[str, str]:
-        """Each column that an option names, with that option."""
-        named = {
-            "--key": self.key,
-            "--item": (self.item,) if self.item else (),
-            "--person": (self.person,) if self.person else (),
-            "--columns": self.columns,
-            "--private": self.private,
+        """The columns that the data itself must have, each with the option that names it."""
+        named: dict[str, Collection[str | None]] = {
+            "--item": [self.item],
+            "--customer-key": self.customer_key[:1],
         }
-        return {name: flag for flag, names in named.items() for name in names}
+        if not self.customers:  # or else these may be the customers' columns
+            named |= {
+                "--key": self.key,
+                "--person": [self.person],
+                "--quantity": [self.quantity],
+                "--columns": self.columns,
+                "--bins": self.edges,
+            }
+        return {name: flag for flag, names in named.items() for name in names if name}
 
     def check_join(self, key: Collection[str] = ()) -> None:
         """A join protects its key, so a person must be that. `key` names a mapping's parts."""

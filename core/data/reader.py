@@ -1,31 +1,33 @@
-"""The one way in for data: a file, a collection of baskets, or baskets already built."""
+"""The one way in for data: files, folders, queries, frames and collections of baskets."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
-from veilmine.core.data import layout
-from veilmine.core.data.basket_file import read_baskets
+from veilmine.core.data.basket_file import TableFoundError, read_baskets, settle
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.collection import key_parts, read_collection
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.formats import open_source, side_table, table_in
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import QUOTED, unquoted
+from veilmine.core.data.sources import expanded, name_of
 from veilmine.core.data.sources import version as version
 from veilmine.core.data.text import Text, load
 from veilmine.core.data.vocabulary import tidy
 from veilmine.core.errors import InputError
 
 if TYPE_CHECKING:
-    from veilmine.core.data.keys import Rows
+    from veilmine.core.data.tables.rows import Rows
+    from veilmine.core.data.tables.table import Table
 
-Source: TypeAlias = (
-    str | os.PathLike[str] | Iterable[Iterable[Any]] | Mapping[Any, Iterable[Any]] | Baskets
-)
+# A path or a list of them, a database's URL, a frame, an array, or baskets in a list or a mapping.
+Source: TypeAlias = Any
+
+MAX_ITEM = 10_000  # characters
 
 # What only tables and keys need is imported where they are read: basket files start sooner.
 
@@ -35,96 +37,139 @@ def read(source: Source, reading: Reading, keyed: bool = False) -> Dataset:
 
     With `keyed`, each comes with its key, for a join.
     """
-    rows = _read(source, reading, keyed)
-    if isinstance(rows, Dataset):
-        return rows
-    from veilmine.core.data.keys import merged
-
-    return merged(rows, keyed)
+    return read_together([source], reading, keyed)
 
 
-def read_together(sources: Sequence[Source], reading: Reading | Sequence[Reading]) -> Dataset:
+def read_together(
+    sources: Sequence[Source], reading: Reading | Sequence[Reading], keyed: bool = False
+) -> Dataset:
     """One site's data from several sources, all read alike or each in its own way.
 
     A key in two of them is one basket, and a person in two of them is one person.
     """
     readings = [reading] * len(sources) if isinstance(reading, Reading) else reading
-    if len(sources) == 1:
-        return read(sources[0], readings[0])
-    from veilmine.core.data.keys import Rows, end_to_end, merged
+    parts = _parts(sources, readings, keyed)
+    if len(parts) == 1 and isinstance(parts[0], Dataset):
+        return parts[0]
+    from veilmine.core.data.tables.rows import end_to_end, merged
 
-    parts = [_read(*pair, keyed=False) for pair in zip(sources, readings, strict=True)]
-    rows = [it if isinstance(it, Rows) else Rows(it.baskets, it.description) for it in parts]
-    return merged(end_to_end(rows), keyed=False)
+    return merged(end_to_end(list(map(_as_rows, parts))), keyed)
+
+
+def read_rows(source: Source, reading: Reading, keyed: bool) -> "Rows":
+    """The rows as they are before merging, with what was learnt of their columns."""
+    from veilmine.core.data.tables.rows import end_to_end
+
+    return end_to_end(list(map(_as_rows, _parts([source], [reading], keyed))))
+
+
+def _parts(
+    sources: Sequence[Source], readings: Sequence[Reading], keyed: bool
+) -> "list[Dataset | Rows]":
+    pairs = [
+        (file, reading)
+        for source, reading in zip(sources, readings, strict=True)
+        for file in expanded(source)
+    ]
+    files, readings = zip(*pairs, strict=True)
+    if len(files) > 1 and any(reading.private for reading in readings):
+        from veilmine.core.data.tables.private import narrowed
+
+        readings = narrowed(files, readings)
+    return [_read(*pair, keyed) for pair in zip(files, readings, strict=True)]
+
+
+def _as_rows(part: "Dataset | Rows") -> "Rows":
+    from veilmine.core.data.tables.rows import Rows
+
+    return part if isinstance(part, Rows) else Rows(part.baskets, part.description)
 
 
 def _read(source: Source, reading: Reading, keyed: bool) -> "Dataset | Rows":
     """Plain baskets are finished at once; the rows of a table or mapping are yet to be merged."""
-    if isinstance(source, str | os.PathLike):
-        text = load(Path(source), reading.encoding)
-        if reading.tabular:
-            return _read_table(text, reading, keyed)
-        _refuse_columns(str(source), reading)
-        _refuse_keyless(
-            str(source),
-            reading,
-            keyed,
-            "Give --key COL and --item COL, or --key COL and --shape table or matrix",
+    name, content = name_of(source), open_source(source, reading)
+    part: Dataset | Rows
+    if isinstance(content, Text) and not reading.tabular:
+        part = _read_text(content, reading, keyed)
+    elif (table := table_in(content, reading)) is not None:
+        part = _read_table(table, reading, keyed)
+    else:
+        part = _read_collection(name, content, reading, keyed)
+    if reading.item_separator and (isinstance(part, Dataset) or not part.roles):
+        from veilmine.core.data.tables.items import unlisted
+
+        part = replace(part, baskets=unlisted(part.baskets, reading))
+    _check_items(name, content, part.baskets)
+    if reading.mapping:
+        from veilmine.core.data.tables.labels import mapped
+
+        part = mapped(_as_rows(part), side_table(reading.mapping, reading, lookup=True))
+    return part
+
+
+def _read_text(text: Text, reading: Reading, keyed: bool) -> "Dataset | Rows":
+    try:
+        body, separator = settle(text, reading)
+    except TableFoundError as refusal:
+        from veilmine.core.data.table_file import open_table
+        from veilmine.core.data.tables.columns import with_shape
+
+        table = open_table(text, replace(reading, header=True))
+        if not with_shape(table, reading):
+            raise refusal from None
+        return _read_table(table, reading, keyed)
+    _refuse_columns(str(text.path), reading)
+    remedy = "Give --key COL and --item COL, or --key COL and --shape table or matrix"
+    _refuse_keyless(str(text.path), reading, keyed, remedy)
+    return Dataset(*read_baskets(body, separator, reading))
+
+
+def _read_table(table: "Table", given: Reading, keyed: bool) -> "Rows":
+    from veilmine.core.data.tables.columns import unclear_shape, with_shape
+    from veilmine.core.data.tables.shapes import read_table
+
+    if not (reading := with_shape(table, given)):
+        raise unclear_shape(table)
+    if not reading.key:
+        # --key-format has a use without a key: it applies to persons and customers too.
+        named = reading.person or reading.customers
+        rest = replace(reading, person=None, key_format=()) if named else reading
+        _refuse_keyless(table.name, rest, keyed, "Name its key columns with --key")
+    if keyed:
+        reading.check_join()
+    customers = side_table(reading.customers, reading) if reading.customers else None
+    return read_table(table, customers, reading, keyed)
+
+
+def _read_collection(name: str, source: Any, reading: Reading, keyed: bool) -> "Dataset | Rows":
+    _refuse_columns(name, reading)
+    if replace(reading, key=() if isinstance(source, Mapping) else reading.key).tabular:
+        raise InputError(
+            f"{name} is read as baskets; drop the options that describe columns, or give a table."
         )
-        return Dataset(*read_baskets(text, reading))
-    _refuse_columns("The data", reading)
-    if isinstance(source, Mapping):
-        return _read_mapping(source, reading, keyed)
-    _refuse_keyless(
-        "A list of baskets", reading, keyed, "Give a mapping from each key to its items"
-    )
+    if not isinstance(source, Mapping):
+        _refuse_keyless(name, reading, keyed, "Give a table, or a mapping from keys to items")
     if isinstance(source, Baskets):
         if reading.missing:
             source = source.over([name for name in source.names if name not in reading.missing])
         return Dataset(source, "baskets in memory")
-    if reading.tabular:
-        raise InputError("A list is read as baskets; drop key, item and shape, or give a file.")
-    return Dataset(read_collection(source, reading.missing), "baskets in memory")
+    from veilmine.core.data.formats.collection import read_collection, read_mapping
+
+    if isinstance(source, Mapping):
+        return read_mapping(source, reading, keyed)
+    kind = "baskets in memory" if name == name_of(None) else "baskets, an array a line"
+    return Dataset(read_collection(source, reading), kind)
 
 
-def _read_table(text: Text, reading: Reading, keyed: bool) -> "Rows":
-    from veilmine.core.data.shapes import read_table
-    from veilmine.core.data.table_file import open_table
-
-    if reading.shape in (None, "long") and not (reading.key and reading.item):
-        text, hint = layout.without_preamble(text)
-        rows = layout.first_rows(text, reading.separator or hint or layout.infer_separator(text))
-        header = None if reading.no_header else layout.find_header(rows)
-        raise InputError(
-            f"To read {text.path} as a long table, give both --key and --item; for a row per"
-            " basket, give --shape table or matrix."
-            + (f" Its columns are {layout.listed(header)}." if header else "")
-        )
-    if not reading.key:
-        # --key-format has a use without a key: it applies to persons too.
-        rest = replace(reading, person=None, key_format=()) if reading.person else reading
-        _refuse_keyless(str(text.path), rest, keyed, "Name its key columns with --key")
-    if keyed:
-        reading.check_join()
-    return read_table(open_table(text, reading), reading, keyed)
-
-
-def _read_mapping(source: Mapping[Any, Any], reading: Reading, keyed: bool) -> "Rows":
-    from veilmine.core.data.keys import identified
-
-    rows = read_collection(source.values(), reading.missing)
-    parts = key_parts(source, reading.key)
-    description, person = "baskets in memory, by key", None
-    if reading.person:
-        if (person := parts.get(reading.person)) is None:
-            raise InputError(
-                f"person must name a part of the mapping's keys: {layout.listed(list(parts))};"
-                f" got {reading.person!r}."
-            )
-        description += f", person {reading.person}"
-    if keyed:
-        reading.check_join(parts)
-    return identified(rows, description, parts, person, reading, keyed)
+def _check_items(name: str, content: Any, baskets: Baskets) -> None:
+    if len(item := max(baskets.names, key=len, default="")) <= MAX_ITEM:
+        return
+    if isinstance(content, Text) and (at := content.content.find(item[-MAX_ITEM // 10 :])) >= 0:
+        name += f", line {replace(content, start=at).first_line}"
+    raise InputError(
+        f"{name}: the item that starts {item[:30]!r} has more than {MAX_ITEM:,} characters. If it"
+        " is a list, give --separator or --item-separator; or leave its column out with --private."
+    )
 
 
 def _refuse_columns(source: str, reading: Reading) -> None:
@@ -150,10 +195,10 @@ def _refuse_keyless(source: str, reading: Reading, keyed: bool, remedy: str) -> 
 
 
 def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, str]:
-    """The name of each id in a file with those two columns, with or without a header."""
-    from veilmine.core.data.labels import labels_in
+    """The name of each id in a product table, with or without a header."""
+    from veilmine.core.data.tables.labels import labels_in
 
-    return labels_in(load(Path(path), encoding))
+    return labels_in(side_table(Path(path), Reading(encoding=encoding), lookup=True))
 
 
 def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Delimited text as batches of ragged records.
 
-This uses Polars' string kernels, not `read_csv`, which needs rows of one width, pads short ones
-unseen, and leaves the meaning of `12" pizza` and `a, "b"` undefined.
+`read_csv` takes the batches of a table that are strict CSV. The rest go through Polars' string
+kernels, since `read_csv` needs rows of one width, pads short ones unseen, and leaves the meaning of
+`12" pizza` and `a, "b"` undefined.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from veilmine.core.data.text import Text
 
 BATCH = 1 << 20  # characters, and so also the limit on a record that spans lines
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_WIDEST = 100  # columns; past this, checking for strict CSV costs more than it saves
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,12 +25,29 @@ class Records:
     stop: int
     separator: str
     quoted: tuple[pl.Series, pl.Series] | None
+    width: int = 0  # of every record, if the batch is strict CSV
+
+    def columns(self, places: list[int]) -> list[pl.Series]:
+        """The values at these places, in a batch that has a `width`."""
+        names = list(map(str, range(self.width)))
+        # Below a header, the first value cannot pass for a mark of compression or byte order.
+        batch = f"{self.separator.join(names)}\n{self.text.content[self.text.start : self.stop]}"
+        frame = pl.read_csv(
+            batch.encode(),
+            separator=self.separator,
+            columns=sorted(set(places)),
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).fill_null("")
+        return [frame[names[at]] for at in places]
 
     def split(self) -> tuple[pl.Series, pl.Series]:
         """Each record as written, and as a list of fields that are still quoted and padded."""
         if self.quoted:
             return self.quoted
         batch = self.text.content[self.text.start : self.stop].removesuffix("\n")
+        if self.width:
+            return _split_quoted(batch + "\n", self.separator)
         if self.separator == " ":
             lines = (
                 pl.Series([batch.replace("\t", " ")]).str.split("\n")[0].str.strip_chars_end(" ")
@@ -42,11 +61,13 @@ class Records:
         return self.text.first_line + row + int(breaks)
 
 
-def records(text: Text, separator: str) -> Iterator[Records]:
+def records(text: Text, separator: str, width: int = 0) -> Iterator[Records]:
+    """`width` is the number of columns, in a table."""
     content = text.content
     while text.start < len(content):
         stop, quoted = content.find("\n", text.start + BATCH) + 1 or len(content), None
-        if content.find('"', text.start, stop) >= 0:
+        strict = bool(width) and _is_strict(content[text.start : stop], separator, width)
+        if not strict and content.find('"', text.start, stop) >= 0:
             lines, _ = quoted = _split_quoted(content[text.start : stop], separator)
             if lines.is_empty():
                 raise text.error(
@@ -56,8 +77,18 @@ def records(text: Text, separator: str) -> Iterator[Records]:
                 )
             # The batch may have ended inside quotes: the next starts where this one's records end.
             stop = text.start + int(lines.str.len_chars().sum()) + len(lines)
-        yield Records(text, stop, separator, quoted)
+        yield Records(text, stop, separator, quoted, width * strict)
         text = text.after(stop - text.start)
+
+
+def _is_strict(batch: str, separator: str, width: int) -> bool:
+    """Whether this is RFC 4180 with `width` fields in every record, bar trailing separators."""
+    if width > _WIDEST or separator == " " or not separator.isascii():
+        return False
+    between = rf"\x{{{ord(separator):x}}}"
+    field = rf'(?:{QUOTED}|[^"\n{between}]*)'
+    record = rf"{field}(?:{between}{field}){{{width - 1}}}{between}*"
+    return bool(pl.Series([batch]).str.contains(rf"\A(?:{record}(?:\n|\z))*\z").item())
 
 
 def _split_quoted(batch: str, separator: str) -> tuple[pl.Series, pl.Series]:

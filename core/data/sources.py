@@ -5,13 +5,14 @@ import re
 from collections.abc import Hashable
 from dataclasses import fields
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 
-# Case-blind and with one slash, since a URL may have passed through `Path`.
-_SERVER = re.compile(r"postgres(?:ql)?(?:\+\w+)?:/", re.IGNORECASE)
+# A URL, perhaps with the one slash that `Path` leaves, or libpq's keywords. Any may hold a
+# password, so none is ever repeated in a message.
+_SERVER = re.compile(r"[a-z][\w+]+://|postgres\S*:/|(?:.* )?(?:dbname|password) *=", re.IGNORECASE)
 
 
 def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -22,9 +23,33 @@ def is_server(source: object) -> bool:
     return is_path(source) and bool(_SERVER.match(os.fspath(source)))
 
 
+def is_files(source: object) -> TypeGuard[list[os.PathLike[str]]]:
+    """Whether this is a list of paths. Strings in a list could be items, and do not count."""
+    paths = source if isinstance(source, list | tuple) else ()
+    return bool(paths) and all(isinstance(path, os.PathLike) for path in paths)
+
+
+def name_of(source: object) -> str:
+    if is_server(source):
+        return "The database"
+    return os.fspath(source) if is_path(source) else "The data"
+
+
+def suffix_of(path: Path) -> str:
+    """The extension that says what the format is: `.csv` for `sales.CSV.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def expanded(source: Any) -> list[Any]:
+    """The files of a folder or of a list of paths. Any other source stands for itself."""
+    if is_files(source):
+        return [file for path in source for file in expanded(path)]
+    return files_of(Path(source)) if is_path(source) and not is_server(source) else [source]
+
+
 def files_of(path: Path) -> list[Path]:
     """The file itself, or all that are in the folder or below it, less hidden and marker files."""
-    if not path.is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises for a name that is too long
         return [path]
     found = sorted(
         file
@@ -44,11 +69,11 @@ def side_tables(reading: Reading) -> list[Path]:
 
 def version(source: object, reading: Reading) -> Hashable | None:
     """A stamp that changes whenever the data or a side table does. None if that is not known."""
-    if not is_path(source) or is_server(source) or getattr(reading, "query", None):
+    if reading.query:
         return None
     try:
-        files = [*files_of(Path(source)), *side_tables(reading)]
-        if not all(map(Path.is_file, files)):  # a pipe, or gone
+        files = [*expanded(source), *side_tables(reading)]
+        if not all(isinstance(file, Path) and file.is_file() for file in files):
             return None
         # The change time moves even when a copy keeps the size and the modification time.
         return tuple(

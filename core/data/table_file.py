@@ -1,8 +1,9 @@
 """Delimited files with named columns."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,73 +13,79 @@ from veilmine.core.arrays import Bools, Ints, offsets_of
 from veilmine.core.data import layout
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import Records, records, unquoted
-from veilmine.core.data.shapes import Cells, no_column
+from veilmine.core.data.tables.table import Cells, Coded, Header, Table
 from veilmine.core.data.text import Text
-from veilmine.core.data.vocabulary import Column, tidy
+from veilmine.core.data.vocabulary import Column, numbered, tidy
 from veilmine.core.errors import InputError
+from veilmine.core.names import tidy_name
 from veilmine.core.threads import in_threads
 
 _TOTALS = re.compile(r'\n"?(?:grand )?totals?:?"?(?:[,;|\t].*)?\n*\Z', re.IGNORECASE)
 
 
-@dataclass(frozen=True, repr=False)
-class TableFile:
-    text: Text  # from the header on
-    separator: str
-    header: list[str]
-    headed: bool
-    reading: Reading
+class TableFile(Table):
+    def __init__(self, text: Text, separator: str, header: list[str], reading: Reading) -> None:
+        """`text` starts at the header."""
+        super().__init__(str(text.path), header)
+        self.text, self.separator, self.reading = text, separator, reading
+        self.headed = not reading.no_header
 
-    @property
-    def name(self) -> str:
-        return str(self.text.path)
+    def sample(self, at: int) -> set[str]:
+        return {row[at] for row in self._first_rows if at < len(row)}
 
-    def place(self, name: str, flag: str) -> int:
-        name = tidy(pl.Series([name])).item()
-        places = [at for at, other in enumerate(self.header) if other == name] or [
-            at for at, other in enumerate(self.header) if other.casefold() == name.casefold()
-        ]
-        if not places:
-            raise no_column(self.name, self.header, name, flag)
-        if len(places) > 1:
-            problem = f"{len(places)} columns are called {name!r}. Rename one."
-            raise self.text.error(self.text.first_line, problem)
-        return places[0]
+    @cached_property
+    def _first_rows(self) -> list[list[str]]:
+        return layout.first_rows(self.text, self.separator)[self.headed :]
 
-    def cells(self, keys: list[int], values: list[int]) -> Cells:
-        column, parts = Column(), [pl.Series(dtype=pl.String) for _ in keys]
+    def cells(self, singles: list[int], values: list[int], missing: Collection[str]) -> Cells:
+        places, shared, own = [*singles, *values], Column(), [Column() for _ in singles]
+        rows = 0
 
-        def take(batch: Records) -> tuple[list[pl.Series], Ints]:
-            fields, starts = self._rows(batch, [*keys, *values])
+        def take(batch: Records) -> tuple[list[Ints], Ints]:
+            fields = self._fields(batch, places)
+            height = len(fields) // len(places)
+            data = np.delete(np.arange(height), self._header_copies(fields, places))
+            if len(data) < height:
+                fields = fields.gather(np.add.outer(np.arange(len(places)) * height, data).ravel())
+            height = len(data)
             return (
-                [_values(fields.gather(starts + at)) for at in keys],
-                column.encode(fields.gather(np.add.outer(starts, values).ravel())),
+                [it.encode_runs(fields.slice(at * height, height)) for at, it in enumerate(own)],
+                shared.encode(fields.slice(len(own) * height)).reshape(len(values), height).T,
             )
 
-        batches = records(self._without_totals(values), self.separator)
+        batches = records(self._without_totals(values), self.separator, len(self.header))
         for pieces, codes in in_threads(take, batches):
-            column.extend(codes)
-            for part, piece in zip(parts, pieces, strict=True):
-                part.append(piece)
-        names, codes = column.finish(self.reading.missing)
-        return Cells(parts, names, codes.reshape(-1, len(values)))
+            rows += len(codes)
+            for column, piece in zip([*own, shared], [*pieces, codes.ravel()], strict=True):
+                column.extend(piece)
+        names, indices = numbered(shared.spellings, missing)
+        coded = [Coded(column.spellings, column.codes).tidied(missing) for column in own]
+        return Cells(coded, names, indices[shared.codes].reshape(rows, len(values)))
 
-    def _rows(self, batch: Records, places: list[int]) -> tuple[pl.Series, Ints]:
-        """The batch's fields end to end, and where each row of data starts among them."""
+    def _fields(self, batch: Records, places: list[int]) -> pl.Series:
+        """The values of the rows that are not blank, one column after another."""
+        if batch.width:
+            columns = batch.columns(places)
+            # Blanks sort before "#". Only the whole line shows whether such a row is blank.
+            if not pl.select(pl.all_horizontal(it < "#" for it in columns).any()).item():
+                return pl.concat(columns)
         lines, rows = batch.split()
         rows = _cells(rows, self.separator)
         filled = ~lines.str.contains(rf'\A[\s"\x{{{ord(self.separator):x}}}]*\z')
         _check_widths(batch, rows, filled, self.header, max(places))
-        fields, starts = rows.explode(), offsets_of(rows.list.len().to_numpy())[:-1]
-        starts = starts[filled.to_numpy()]
+        starts = offsets_of(rows.list.len().to_numpy())[:-1][filled.to_numpy()]
+        return unquoted(rows.explode().gather(np.add.outer(places, starts).ravel()))
+
+    def _header_copies(self, fields: pl.Series, places: list[int]) -> Ints:
+        """Exports joined end to end repeat their header, so every copy is dropped."""
+        height = len(fields) // len(places)
         if not self.headed:
-            return fields, starts
-        # Exports joined end to end repeat their header, so every copy is dropped.
-        copies = np.arange(len(starts))
-        for at in places:
+            return np.arange(0)
+        copies = np.flatnonzero(_spells(fields.head(height), self.header[places[0]]))
+        for column, at in enumerate(places):
             if len(copies):
-                copies = copies[_spells(fields.gather(starts[copies] + at), self.header[at])]
-        return fields, np.delete(starts, copies)
+                copies = copies[_spells(fields.gather(column * height + copies), self.header[at])]
+        return copies
 
     def _without_totals(self, values: list[int]) -> Text:
         """A last row that is labelled as a total and names no item would count as a basket."""
@@ -86,7 +93,7 @@ class TableFile:
         tail = max(text.start, len(text.content) - layout.SAMPLE)
         if totals := _TOTALS.search(text.content, tail):
             cells = _names(replace(text, start=totals.start() + 1), self.separator)
-            if self.reading.item:
+            if self.reading.item and values:
                 sums = not any(cells[values[0] : values[0] + 1])
             else:
                 sums = len(cells) > 1 and all(map(layout.is_figure, filter(None, cells[1:])))
@@ -97,34 +104,30 @@ class TableFile:
 
 def open_table(text: Text, reading: Reading) -> TableFile:
     text, hint = layout.without_preamble(text)
-    separator = reading.separator or hint
+    separator = text.separator or reading.separator or hint
     if reading.no_header:
         separator = separator or layout.infer_separator(text)
         rows = islice(_opening(text), 5)
         width = max(len(_names(start, separator)) for start, _ in rows)
         header = [f"c{at + 1}" for at in range(width)]
-    elif reading.named_columns:
-        text, separator, header = _header_naming(text, separator, reading.named_columns)
+    elif found := _header_naming(text, separator, reading):
+        text, separator, header = found
     else:
         separator = separator or layout.infer_separator(text)
         text, header = _header_below_title(text, separator)
-        if not reading.header:
+        for name, flag in reading.named_columns.items():
+            Header(str(text.path), header).place(name, flag)  # found only as the single column
+        named = {name.casefold() for name in (*reading.named_columns, *reading.private)}
+        if not reading.header and named.isdisjoint(map(str.casefold, header)):
             _refuse_data_as_header(text, separator, header, reading)
-    return TableFile(text, separator, header, not reading.no_header, reading)
+    return TableFile(text, separator, header, reading)
 
 
-def _values(fields: pl.Series) -> pl.Series:
-    # Most keys are ASCII with no space or quote, and checking that is far cheaper than tidying.
-    return tidy(unquoted(fields)) if fields.str.contains(r"[^!#-~]").any() else fields
-
-
-def _spells(fields: pl.Series, name: str) -> Bools:
+def _spells(values: pl.Series, name: str) -> Bools:
     # Only ASCII is sure to be written as it is once normalised; the search saves tidying the rest.
-    if name.isascii() and '"' not in name:
-        held = fields.str.contains(name, literal=True)
-        if not held.any():
-            return held.to_numpy()
-    return (_values(fields) == name).to_numpy()
+    if name.isascii() and not (held := values.str.contains(name, literal=True)).any():
+        return held.to_numpy()
+    return (tidy(values) == name).to_numpy()
 
 
 def _opening(text: Text) -> Iterator[tuple[Text, str]]:
@@ -138,23 +141,20 @@ def _opening(text: Text) -> Iterator[tuple[Text, str]]:
 
 
 def _header_naming(
-    text: Text, separator: str | None, named: Mapping[str, str]
-) -> tuple[Text, str, list[str]]:
-    """The text from the first row that has all these columns, its separator, and its names."""
-    folded = dict(zip(map(str.casefold, tidy(pl.Series(list(named)))), named, strict=True))
+    text: Text, separator: str | None, reading: Reading
+) -> tuple[Text, str, list[str]] | None:
+    """The text from the first row that has the named columns, its separator, and its names."""
+    needed = {tidy_name(name).casefold() for name in reading.named_columns}
+    # A private column may be another file's, so any one of them will do.
+    some = needed or set(map(str.casefold, reading.private))
     # Spaces come last, since a title may mention the columns too.
-    for marks in [separator] if separator else [layout.MARKS, " "]:
-        for start, line in _opening(text):
+    for marks in [separator] if separator else [layout.MARKS, " " * bool(needed)]:
+        for start, line in _opening(text) if some else ():
             for mark in marks:
                 names = _names(start, mark) if mark in line.replace("\t", "\t ") else []
-                if folded.keys() <= set(map(str.casefold, names)):
+                if needed <= (folded := set(map(str.casefold, names))) and some & folded:
                     return start, mark, names
-    separator = separator or layout.infer_separator(text)
-    start, names = _header_below_title(text, separator)
-    for key, name in folded.items():
-        if key not in map(str.casefold, names):
-            raise no_column(str(text.path), names, name, named[name])
-    return start, separator, names  # a single column
+    return None
 
 
 def _header_below_title(text: Text, separator: str) -> tuple[Text, list[str]]:
@@ -168,7 +168,7 @@ def _header_below_title(text: Text, separator: str) -> tuple[Text, list[str]]:
 def _refuse_data_as_header(text: Text, separator: str, header: list[str], reading: Reading) -> None:
     """Taken as a header, the first row's values would be part of every item's name."""
     if reading.shape == "matrix":  # whose columns may well be numbered products
-        data = {name.casefold() for name in header} <= {"0", "1", "true", "false", "yes", "no", ""}
+        data = {name.casefold() for name in header} <= layout.FLAGS
     else:
         body = [row for row in layout.first_rows(text, separator)[1:] if row != header]
         repeated = (a == b != "" for row in body for a, b in zip(row, header, strict=False))
@@ -193,7 +193,7 @@ def _names(text: Text, separator: str) -> list[str]:
         return []
     if first is None:
         return []
-    names = _values(_cells(first.split()[1].head(1), separator)[0]).to_list()
+    names = tidy(unquoted(_cells(first.split()[1].head(1), separator)[0])).to_list()
     while names and not names[-1]:
         names.pop()
     return names

@@ -1,12 +1,12 @@
 """From the spellings in the data to numbered names."""
 
 from collections.abc import Collection
+from typing import cast
 
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints
-from veilmine.core.data.records import unquoted
+from veilmine.core.arrays import Ints, run_starts
 from veilmine.core.names import PADDING
 
 
@@ -14,11 +14,17 @@ def tidy(values: pl.Series) -> pl.Series:
     return values.str.strip_chars(PADDING).str.normalize("NFC")
 
 
+def meant(spellings: pl.Series, missing: Collection[str] = ()) -> pl.Series:
+    """The tidied values, with null for those that mean nothing."""
+    # Most ids are ASCII with no space, and checking that is far cheaper than tidying.
+    values = tidy(spellings) if spellings.str.contains(r"[^!-~]").any() else spellings
+    nothing = values.is_in(tidy(pl.Series(["", *missing])).implode())
+    return values.set(nothing, None) if nothing.any() else values
+
+
 def numbered(spellings: pl.Series, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
     """The sorted distinct names, and each spelling's index in them, or -1 if it means nothing."""
-    nothing = tidy(pl.Series(["", *missing]))
-    values = tidy(spellings)
-    values = values.set(values.is_in(nothing.implode()), None)
+    values = meant(spellings, missing)
     indices = (values.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
     example = np.empty(indices.max(initial=-1) + 2, np.int64)  # the spare slot takes the -1s
     example[indices] = np.arange(len(indices))
@@ -32,11 +38,22 @@ class Column:
         self._spellings = pl.Categories.random()
         # Polars forgets the spellings when no series uses them.
         self._anchor = pl.Series([], dtype=pl.Categorical(self._spellings))
+        self._tops = [-1]  # each batch's highest code
         self._codes = bytearray()  # grows in place, where joining arrays would need a second copy
 
     def encode(self, fields: pl.Series) -> Ints:
         """Codes for `extend`. Several threads may call this at once."""
-        return fields.cast(self._anchor.dtype).to_physical().to_numpy()
+        codes = fields.cast(self._anchor.dtype).to_physical()
+        self._tops.append(cast(int, codes.max() if len(codes) else -1))
+        return codes.to_numpy()
+
+    def encode_runs(self, fields: pl.Series) -> Ints:
+        """As `encode`, but quicker where neighbours are equal, as a basket's keys are."""
+        runs = fields.rle_id().to_numpy()
+        starts = np.flatnonzero(run_starts(runs))
+        if 2 * len(starts) > len(fields):
+            return self.encode(fields)
+        return self.encode(fields.gather(starts)).take(runs)
 
     def extend(self, codes: Ints) -> None:
         self._codes += codes.data
@@ -45,11 +62,9 @@ class Column:
     def codes(self) -> Ints:
         return np.frombuffer(self._codes, np.int32)
 
-    def names(self, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
-        """As `numbered`, for every code."""
-        return numbered(unquoted(self._spellings.to_series()), missing)
-
-    def finish(self, missing: Collection[str] = ()) -> tuple[pl.Series, Ints]:
-        """As `numbered`, for every field."""
-        names, indices = self.names(missing)
-        return names, indices[self.codes]
+    @property
+    def spellings(self) -> pl.Series:
+        """What each code stands for."""
+        # `Categories.to_series` would pass each of them through Python.
+        codes = pl.int_range(max(self._tops) + 1, dtype=pl.UInt32, eager=True)
+        return codes.cat.to(self._anchor.dtype).cast(pl.String)

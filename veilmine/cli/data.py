@@ -1,4 +1,4 @@
-"""Commands that make data files."""
+"""Commands that make and show data files."""
 
 import re
 from dataclasses import asdict
@@ -8,16 +8,21 @@ from typing import Any
 import click
 
 from veilmine.cli.flags import flags
+from veilmine.cli.inspection import inspect as inspect
+from veilmine.cli.terminal import progress
 from veilmine.core.data.options import Generating, Reading, Splitting
+from veilmine.core.data.sources import name_of, side_tables, suffix_of
 from veilmine.core.errors import InputError
+from veilmine.core.log import printable
 from veilmine.core.options import parse
+from veilmine.request import refuse_inside
 from veilmine.staging import check_writable, staged
 
 _PART = re.compile(r"party-\d+\.(csv|dat)")
 
 
 @click.command()
-@click.argument("data", type=click.Path(path_type=Path, readable=False))
+@click.argument("data")
 @click.option(
     "--out", required=True, type=Path, metavar="DIR", help="Folder for party-1, party-2, ..."
 )
@@ -29,7 +34,7 @@ _PART = re.compile(r"party-\d+\.(csv|dat)")
 )
 @flags(Splitting)
 @flags(Reading, without=["labels"])
-def split(data: Path, out: Path, layout: str, **given: Any) -> None:
+def split(data: str, out: Path, layout: str, **given: Any) -> None:
     """Deal the baskets or the items of DATA into a file for each party."""
     from veilmine.core.data.partition import cut, cut_vertically
     from veilmine.core.data.reader import read
@@ -41,21 +46,23 @@ def split(data: Path, out: Path, layout: str, **given: Any) -> None:
     if vertical:
         reading.check_join()
     check_writable(out)
-    dataset = read(data, reading)
+    refuse_inside(out, [Path(data)])
+    with progress(quiet=True):
+        dataset = read(data, reading)
     long = vertical or reading.person
-    fimi = not long and data.suffix.lower() != ".csv" and suits_fimi(dataset.baskets)
+    fimi = not long and suffix_of(Path(data)) != ".csv" and suits_fimi(dataset.baskets)
     names = [f"party-{index + 1}.{'dat' if fimi else 'csv'}" for index in range(how.parties)]
     if vertical:
         overlap = 1 if how.overlap is None else how.overlap
         parts = list(cut_vertically(dataset.baskets, how.parties, overlap, how.seed))
     else:
         parts = list(cut(dataset, how.parties, how.skew, how.seed))
-    with staged(out, [data]) as scratch:
+    with staged(out, [Path(data), *side_tables(reading)]) as scratch:
         _refuse_stale(out, names)
         write_parts(parts, [scratch / name for name in names])
-    click.echo(f"Read {data} as {dataset.description}.")
+    click.echo(printable(f"{name_of(data)} was read as: {dataset.description}."))
     for reason, rows in dataset.dropped.items():
-        click.echo(f"Rows dropped for a {reason}: {rows:,}.")
+        click.echo(f"Rows dropped ({reason}): {rows:,}.")
     for name, part in zip(names, parts, strict=True):
         click.echo(f"{out / name}: {_counted(len(part.baskets), len(part.baskets.names))}")
     if vertical:

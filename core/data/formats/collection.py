@@ -1,7 +1,7 @@
 """Baskets given as Python collections, and keys given as those of a mapping."""
 
 import datetime
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -9,18 +9,21 @@ import numpy as np
 import polars as pl
 
 from veilmine.core.arrays import offsets_of
+from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.vocabulary import numbered, tidy
+from veilmine.core.data.options import Reading
+from veilmine.core.data.tables.rows import Rows, identified
+from veilmine.core.data.tables.table import Coded
+from veilmine.core.data.vocabulary import numbered
 from veilmine.core.errors import InputError
-from veilmine.core.names import spelling
+from veilmine.core.names import BETWEEN, spelling
 
 
-def read_collection(source: Any, missing: Collection[str]) -> Baskets:
-    # A data frame is iterable too, but by column.
-    if not _is_collection(source) or hasattr(source, "columns"):
+def read_collection(source: Any, reading: Reading) -> Baskets:
+    if not _is_collection(source):
         raise InputError(
-            f"The data must be a path, a list of baskets (each a list of items) or a mapping from"
-            f" keys to baskets; got {type(source).__name__}."
+            "The data must be a path, a data frame, a list of baskets (each a list of items) or a"
+            f" mapping from keys to baskets; got {type(source).__name__}."
         )
     baskets: list[list[Any]] = []
     for basket in source:
@@ -47,15 +50,43 @@ def read_collection(source: Any, missing: Collection[str]) -> Baskets:
         entries = spelt
     code_of = {entry: code for code, entry in enumerate(dict.fromkeys(entries))}
     codes = np.fromiter(map(code_of.__getitem__, entries), np.int32, len(entries))
+    spellings = list(map(str, code_of))
+    if reading.shape is None and {"0", "1"} == set(spellings):
+        _refuse_matrix(baskets)
     try:
-        names, indices = numbered(pl.Series(list(map(str, code_of)), dtype=pl.String), missing)
+        names, indices = numbered(pl.Series(spellings, dtype=pl.String), reading.missing)
     except UnicodeError:
         raise InputError("An item is not valid Unicode. Check how the data was decoded.") from None
     return Baskets.from_runs(names.to_list(), lengths, codes, indices)
 
 
-def key_parts(keys: Iterable[Any], names: tuple[str, ...]) -> dict[str, pl.Series]:
-    """A mapping's keys as tidied columns, which are c1, c2, ... unless `names` are given."""
+def _refuse_matrix(baskets: list[list[Any]]) -> None:
+    if layout.is_headless_matrix([list(map(str, basket)) for basket in baskets]):
+        raise InputError(
+            "These rows of 0 and 1 look like a matrix. If there is a column per item, give a numpy"
+            " array or a data frame; if the items are called 0 and 1, give shape='baskets'."
+        )
+
+
+def read_mapping(source: Mapping[Any, Any], reading: Reading, keyed: bool) -> Rows:
+    rows = read_collection(source.values(), reading)
+    spelt = _key_parts(source, reading.key)
+    parts = {name: Coded.of(part).tidied(reading.missing) for name, part in spelt.items()}
+    description, person = "baskets in memory, by key", None
+    if reading.person:
+        if (person := parts.get(reading.person)) is None:
+            raise InputError(
+                f"person must name a part of the mapping's keys: {layout.listed(list(parts))};"
+                f" got {reading.person!r}."
+            )
+        description += f", person {reading.person}"
+    if keyed:
+        reading.check_join(parts)
+    return identified(rows, description, parts, person, reading, keyed)
+
+
+def _key_parts(keys: Iterable[Any], names: tuple[str, ...]) -> dict[str, pl.Series]:
+    """A mapping's keys as columns, which are c1, c2, ... unless `names` are given."""
     rows = [key if isinstance(key, tuple) else (key,) for key in keys]
     # A key of None is a blank, however many parts the others have.
     widths = {len(row) for row in rows if len(row) != 1 or _key_spelling(row[0])}
@@ -71,8 +102,7 @@ def key_parts(keys: Iterable[Any], names: tuple[str, ...]) -> dict[str, pl.Serie
     spelt = [list(map(_key_spelling, column)) for column in columns] or [[] for _ in names]
     try:
         return {
-            name: tidy(pl.Series(part, dtype=pl.String))
-            for name, part in zip(names, spelt, strict=True)
+            name: pl.Series(part, dtype=pl.String) for name, part in zip(names, spelt, strict=True)
         }
     except UnicodeError:
         raise InputError("A key is not valid Unicode. Check how the data was decoded.") from None
@@ -82,7 +112,7 @@ def _key_spelling(part: Any) -> str:
     spelt = str(part) if type(part) in (str, int) else spelling(part)
     if spelt is None and isinstance(part, datetime.date):
         return part.isoformat()
-    if spelt is None or "\0" in spelt:
+    if spelt is None or BETWEEN in spelt:
         found = "a NUL character" if spelt else f"a value of type {type(part).__name__}"
         raise InputError(
             f"A key holds {found}. Give each key as text, a whole number, a date, or a tuple of"

@@ -1,0 +1,41 @@
+"""JSON Lines: an object for each row, or an array for each basket."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from veilmine.core.data.formats.frames import RowsTable
+from veilmine.core.data.options import Reading
+from veilmine.core.data.tables.table import Table
+from veilmine.core.data.text import Text
+from veilmine.core.names import cell_text
+
+_REMEDY = "JSON Lines has one whole object on every line, or one array of items on every line."
+
+
+def read_json_lines(text: Text, reading: Reading) -> Table | list[list[str]]:
+    # Not Polars' reader, which rounds a long id in a column that has a float, and names no line.
+    records = list(_records(text))
+    if isinstance(records[0], list):
+        return records
+    header = list({name: None for record in records for name in record})
+    table = RowsTable(str(text.path), header, reading)
+    table.extend([tuple(map(record.get, header)) for record in records])
+    return table
+
+
+def _records(text: Text) -> Iterator[Any]:
+    kind = None
+    for number, line in enumerate(text.content.split("\n"), 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            kind = kind or type(record)
+            if kind not in (dict, list) or type(record) is not kind:
+                raise ValueError("the lines are not all objects or all arrays")
+            if kind is list and list in map(type, record):
+                raise ValueError("an array inside an array")
+            yield list(map(cell_text, record)) if kind is list else record
+        except (ValueError, RecursionError) as error:
+            raise text.error(number, f"{getattr(error, 'msg', error)}. {_REMEDY}") from None
