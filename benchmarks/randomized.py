@@ -16,7 +16,7 @@ import polars as pl
 
 import veilmine
 from benchmarks import suite
-from benchmarks.scores import mean, score
+from benchmarks.scores import Truth, mean
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
 
@@ -73,7 +73,7 @@ def baskets(data: Path, _: Path, repeats: int) -> None:
     """MASK cannot send retail's 16,470 bits, so it is told the true 64 commonest items."""
     once, k = read(data / "retail.dat", Reading()).baskets, 64
     retail = once.take(np.tile(np.arange(len(once)), 10))
-    exact = {it.items: it.count for it in veilmine.mine(retail, top_k=k).itemsets}
+    truth = Truth(retail, k)
     common = [once.names[item] for item in np.argsort(-once.item_counts())[:k]]
     contestants = {
         "svsm": {"catalogue": once.names, "top_k": k},
@@ -83,18 +83,23 @@ def baskets(data: Path, _: Path, repeats: int) -> None:
                 "max_items": most,
                 "drop_unknown": True,
             }
-            for most in (1, 3, 6)
+            for most in (3, 6)
         },
     }
-    for epsilon in (1, 2, 4):
-        for name, options in contestants.items():
-            scores = []
-            for _run in range(repeats):
-                reports = veilmine.randomize(retail, epsilon=epsilon, **options)
-                found = veilmine.estimate(reports, top_k=k).itemsets
-                scores.append(score({it.items: it.count for it in found}, exact))
-            result = mean(scores)
-            print(f"ε {epsilon}, {name}: F {result.f_score:.2f}, error {result.error:.0%}")
+
+    def run(name: str, epsilon: int) -> veilmine.Result:
+        if name == "central":
+            return veilmine.mine(retail, top_k=k, epsilon=epsilon, catalogue=once.names)
+        reports = veilmine.randomize(retail, epsilon=epsilon, **contestants[name])
+        return veilmine.estimate(reports, top_k=k)
+
+    for epsilon in (1, 4):
+        for name in [*contestants, "central"]:
+            found = mean([truth.score(run(name, epsilon)) for _ in range(repeats)])
+            print(
+                f"ε {epsilon}, {name}: F {found.f_score:.2f}, error {found.error:.1%}, "
+                f"{found.counts_covered:.0%} of intervals cover"
+            )
 
 
 def _adult(data: Path, scratch: Path) -> Path:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from veilmine.core.options import fraction
 from veilmine.core.randomization.options import Randomizing
 
 FORMAT_VERSION = 1
+
+_SHARE = re.compile(r"[01]|[\d.,]+(?:%|[eE]-\d+|/\d+)|0?[.,]\d+")
 
 Rows = list[list[float]]
 
@@ -53,13 +56,12 @@ def _from_csv(path: Path, content: str) -> tuple[list[str] | None, Rows]:
     lines = (line.strip() for line in content.splitlines() if not line.startswith(("#", "sep=")))
     cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     table = [row for line in cells if (row := list(filter(None, map(tidy_name, line))))]
-    answers = None
-    if len(table) > 1 and table[0][1 - len(table) :] == [row[0] for row in table[1:]]:
-        # A symmetric matrix of numbers looks the same, but its first row starts with a number.
-        labelled = len(table[0]) < len(table[1]) or not table[0][0][-1].isdigit()
-        if labelled and not table[0][0].endswith("%"):
-            answers, table = [row[0] for row in table[1:]], [row[1:] for row in table[1:]]
-    return answers, [[_probability(path, cell) for cell in row] for row in table]
+    side = [row[0] for row in table[1:]]
+    mirrored = side and table[0][-len(side) :] == side  # as a symmetric matrix's numbers are too
+    has_no_corner = len(table) > 1 and len(table[0]) < len(table[1])
+    if mirrored and (has_no_corner or not all(map(_SHARE.fullmatch, side))):
+        return side, [[_probability(path, cell) for cell in row[1:]] for row in table[1:]]
+    return None, [[_probability(path, cell) for cell in row] for row in table]
 
 
 def _probability(path: Path, cell: str) -> float:

@@ -164,12 +164,15 @@ def _scaled(
 ) -> tuple[Floats, Floats]:
     lengths, padding, asked = np.arange(len(sizes)), question.padding, len(answers)
     sampled = sizes @ np.minimum(lengths, padding)
-    factor = population / asked * (sizes @ lengths / sampled if sampled else 1)
+    correction = sizes @ lengths / sampled if sampled else 1  # for what lies past the padding
+    factor = population / asked * correction
     sums, squares = (it[:-padding] for it in question.oracle.moments(answers))
     counts = padding * sums
     holders = counts.clip(0, asked)
     by_grouping = holders * (1 - holders / asked) * (1 - asked / population)
-    variances = (padding**2 * squares - counts).clip(min=0) + by_grouping
+    # The correction is right on average only: one candidate may need none of it, another twice.
+    by_correcting = ((correction - 1) * counts) ** 2
+    variances = (padding**2 * squares - counts).clip(min=0) + by_grouping + by_correcting
     return factor * counts, factor * np.sqrt(variances)
 
 
