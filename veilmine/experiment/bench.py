@@ -55,6 +55,8 @@ def perform(plan: Plan, run: Run, out: Path) -> Record:
     """Whatever goes wrong is this run's result, and no other's."""
     record = {"run": run.id, "started": datetime.now(UTC).isoformat(timespec="seconds")}
     try:
+        if run.cell["parties"] == 1:
+            _warm_up(run.cell.get("algorithm"), run.cell.get("mechanism"), "epsilon" in run.cell)
         with _limited(float(plan.settings.timeout)):
             outcome = {"status": "ok", **_measure(plan, run, out)}
     except Exception as error:
@@ -80,7 +82,6 @@ def _measure(plan: Plan, run: Run, out: Path) -> Record:
     options |= {"no_rules": True, "catalogue": source.names if options.get("catalogue") else None}
     costs: list[tuple[str, Phase]] = []
     if options["parties"] == 1:
-        _warm_up(*map(options.get, ("algorithm", "mechanism")), "epsilon" in options)
         result = api.mine(baskets, **(options | dict.fromkeys(("parties", *JOINT_ONLY))))
         costs = [("site", phase) for phase in result.cost.phases]
     else:

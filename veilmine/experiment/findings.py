@@ -23,7 +23,7 @@ def write(
     plan: Plan, runs: Sequence[Run], records: Mapping[str, Record], out: Path, plots: bool
 ) -> None:
     """Of the runs made so far."""
-    rows = [
+    rows: list[Row] = [
         run.cell | {"repeat": run.repeat, "seed": run.seed} | records[run.id]
         for run in runs
         if run.id in records

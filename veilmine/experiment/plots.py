@@ -41,7 +41,7 @@ def _usual(plan: Plan) -> list[Plot]:
 
 def _figure(plot: Plot, rows: Sequence[Row], varied: Sequence[str]) -> Figure:
     panels = _grouped(rows, [plot.panels] if plot.panels else [])
-    # What is the same wherever it is set, in this figure, tells no two lines apart.
+    # An axis that varies only outside this figure stays out of its legend.
     by = [it for it in varied if it not in (plot.x, plot.panels) and len(_grouped(rows, [it])) > 1]
     names = list(_grouped(rows, by))
     across, down = min(len(panels), _ACROSS), -(-len(panels) // _ACROSS)
