@@ -45,13 +45,13 @@ def main() -> None:
     mined = Mined.of(baskets, job)
     sets = [random_rules(mined, asked.rules, asked.first_seed + at) for at in range(asked.sets)]
     print(f"{len(mined.rules):,} rules; means over the sets that a method finished.\n")
-    print("| Method | Refused | Lost | Ghost | Lost + ghost | Unavoidable | Cells | Seconds |")
+    print("| Method | Refused | Lost | Ghost | Lost + ghost | Unavoidable | Cells | CPU s |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
     for method in asked.methods.split(","):
         limit = asked.time_limit if method in ("ilp", "menon") else Hiding.time_limit
         rows = []
         for patterns in sets:
-            started = time.perf_counter()
+            started = time.process_time()
             try:
                 outcome = sanitize(
                     baskets, patterns, job, Hiding(method, time_limit=limit), Meter()
@@ -61,7 +61,7 @@ def main() -> None:
             it = side_effects(outcome, outcome.databases[0])
             lost, ghost = it["rules_lost"], it["rules_invented"]
             figures = lost, ghost, lost + ghost, it["rules_lost_unavoidably"], it["cells_changed"]
-            rows.append((*figures, time.perf_counter() - started))
+            rows.append((*figures, time.process_time() - started))
         means = map(mean, zip(*rows, strict=True))
         cells = map(format, means, [",.1f"] * 4 + [",.0f", ".2f"]) if rows else [""] * 6
         print(f"| `{method}` | {len(sets) - len(rows)} | {' | '.join(cells)} |", flush=True)

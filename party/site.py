@@ -20,6 +20,7 @@ from veilmine.core.protocols.channel import Link, violation
 from veilmine.core.protocols.farewell import COORDINATOR
 from veilmine.core.protocols.link import ResumableLink
 from veilmine.party.audit import PENDING, Audit
+from veilmine.party.hiding import Secrets
 from veilmine.party.ledger import Ledger
 from veilmine.party.policy import Policy
 from veilmine.protos.wire_pb2 import Frame, Vector
@@ -45,6 +46,7 @@ class Site:
         self.audit.check_against(self.ledger)
         self._source = source
         self._parsed: dict[bool, tuple[Hashable, Dataset]] = {}  # with keys, and without
+        self._sanitized: tuple[tuple[Dataset, Secrets], Dataset] | None = None
         self._lock = Lock()
 
     def dataset(self, reading: Reading, keyed: bool = False) -> Dataset:
@@ -55,6 +57,13 @@ class Site:
                 self._parsed.pop(keyed, None)
                 self._parsed[keyed] = stamp, reader.read(self._source, reading, keyed)
             return self._parsed[keyed][1]
+
+    def sanitized(self, dataset: Dataset, secrets: Secrets) -> Dataset:
+        """Made again only when the data or the policy's `[hide]` has changed."""
+        with self._lock:
+            if self._sanitized is None or self._sanitized[0] != (dataset, secrets):
+                self._sanitized = (dataset, secrets), secrets.removed_from(dataset)
+            return self._sanitized[1]
 
 
 class Hearing:
@@ -84,6 +93,8 @@ class Hearing:
             await self._await_operator(order)
             policy = self._allowing(order)  # it may have changed meanwhile
         self._dataset = self._read(order)
+        if policy.hide:
+            self._dataset = site.sanitized(self._dataset, policy.hide)
         if order.job.epsilon is not None and (rule := site.ledger.reserve(order, policy)):
             raise self._refusal(rule)
         site.audit.move(order.id, "accepted")
@@ -102,6 +113,8 @@ class Hearing:
     def _allowing(self, order: Order) -> Policy:
         policy, job = self._policy(), order.job
         rule = policy.broken_rule(job, len(order.conduct.members), bool(self._site.reading.person))
+        if policy.hide and any(order.key_rules.values()):
+            rule = "hide"  # other keys make other baskets, and so a second sanitised version
         if not rule and job.epsilon is not None:
             rule = self._site.ledger.shortfall(order, policy)
         if rule:

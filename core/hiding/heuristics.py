@@ -86,7 +86,7 @@ def _quota(work: Workspace, target: Target, how: Hiding) -> int:
 
 
 def _conflicts(work: Workspace, rows: Ints, targets: list[Target]) -> Ints:
-    return sum((work.holding(it.items, rows) for it in targets), np.zeros(len(rows), np.int64))
+    return np.asarray(np.sum([work.holding(it.items, rows) for it in targets], axis=0))
 
 
 def _by_conflict(work: Workspace, target: Target, how: Hiding, sign: int) -> Ints:

@@ -56,7 +56,7 @@ class Mined:
 
     def overlap(self, names: Sequence[str]) -> Ints:
         """By id, how many of these items an itemset has."""
-        return sum(map(self.holding, names), np.zeros(len(self.itemsets), np.int16))
+        return np.asarray(np.sum([self.holding(it) for it in names], axis=0, dtype=np.int16))
 
     def supersets(self, names: Sequence[str]) -> Bools:
         return np.asarray(self.overlap(names) == len(names))

@@ -6,7 +6,7 @@ name and the kept counts come from the data without noise. The order of rows is 
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, run_starts, superset_sums
+from veilmine.core.arrays import Bools, Ints, run_starts, superset_sums
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError
 from veilmine.core.hiding.tally import Tally
@@ -21,18 +21,19 @@ from veilmine.core.hiding.workspace import (
 )
 
 LATTICE_ITEMS = 20
+_JITTER = 4  # items
 
 
 def guo(tally: Tally) -> Baskets:
     """Inverse FP-growth: longest itemsets first, each inserting only the support that it lacks.
 
-    The tree is held as its paths, one for each basket. An itemset extends the paths that share
-    most with it, as long as no item or pair passes its count and no sensitive itemset is completed.
+    The tree is held as its paths, one for each basket. An itemset extends short paths, those that
+    share least with it first, while no item or pair passes its count and no sensitive one is made.
     """
     work, itemsets, kept = tally.work, tally.mined.itemsets, kept_itemsets(tally)
     size, width = len(work.lengths), len(work.names)
     check_size(size, width)
-    paths, lengths = np.zeros((width, size), bool), chance(size)  # the fraction breaks ties
+    paths, lengths = np.zeros((width, size), bool), np.zeros(size, np.int64)
     room = np.full((width, width), tally.least - 1, np.int32)  # for pairs; items on the diagonal
     short = np.flatnonzero(kept & (itemsets.lengths <= 2))
     if len(short):
@@ -47,20 +48,21 @@ def guo(tally: Tally) -> Baskets:
         for sensitive in forbidden:
             if missing > 0 and not sensitive.isdisjoint(items):
                 shared[paths[list(sensitive.difference(items))].all(axis=0)] = -1
-        for overlap in range(len(items) - 1, -1, -1):
+        for overlap in range(len(items)):
             if missing > 0:
                 rows = np.flatnonzero(shared == overlap)
-                rows = _fitting(paths, room, items, _nearest(rows, lengths, 4 * missing))[:missing]
+                rows = _fitting(paths, room, items, _shortest(rows, lengths, 4 * missing))[:missing]
                 lengths[rows] += len(items) - overlap
                 missing -= len(rows)
                 _extend(paths, room, items, rows)
     return _completed(work, paths)
 
 
-def _nearest(rows: Ints, lengths: Floats, count: int) -> Ints:
-    if len(rows) > count:
-        rows = rows[np.argpartition(lengths[rows], count)[:count]]
-    return lowest(rows, lengths[rows], count)
+def _shortest(rows: Ints, lengths: Ints, count: int) -> Ints:
+    """Only roughly: paths that always grew together would make their itemsets' unions frequent."""
+    keys = lengths[rows] + _JITTER * chance(len(rows))
+    near = np.argpartition(keys, count)[:count] if len(rows) > count else slice(None)
+    return lowest(rows[near], keys[near], count)
 
 
 def _fitting(paths: Bools, room: Ints, items: Ints, rows: Ints) -> Ints:

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from veilmine.core.arrays import Bools
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError, JobError
@@ -85,7 +87,8 @@ class Database:
 
         def span(items: Sequence[str]) -> tuple[int, int]:
             at = list(map(names.index, items))
-            return int(low[at].all(axis=0).sum()), int(high[at].all(axis=0).sum())
+            least = int(np.count_nonzero(low[at].all(axis=0)))
+            return least, int(np.count_nonzero(high[at].all(axis=0))) if self.blocked else least
 
         return [Counts(span(it.items), span(it.antecedent)) for it in patterns]
 
@@ -166,11 +169,11 @@ def _reconstructed(tally: Tally, how: Hiding) -> Baskets:
 def _verify(database: Database, patterns: Sequence[Pattern], lowered: Limits) -> None:
     """The miner and a fresh count look at the result itself; neither uses the tracked counts."""
     for pattern, counts in zip(patterns, database.counts(patterns), strict=True):
-        found = [mined.shows(pattern) for mined in database.mined]
+        found = database.mined[0].shows(pattern)
         if not pattern.consequent:
             counts = replace(counts, left=(0, 0))
         # Under blocking a rule is hidden once its lower bounds are, whatever either reading shows.
-        if counts.show(lowered) or (found[0] and not database.blocked):
+        if counts.show(lowered) or (found and not database.blocked):
             raise JobError(
                 f"{pattern.place}: it survived sanitising, so nothing was written. "
                 "Choose another --method."

@@ -18,6 +18,7 @@ from veilmine.core.hiding.workspace import Target
 from veilmine.core.mining.rules import derive_rules
 
 _BATCHES = 5  # a batch is this fraction of what is left to delete
+_FINEST = 25  # but at least this fraction of all, so that more rows take no more batches
 _TINY = 1e-7  # keeps a rule that is exactly at the threshold on the right side of it
 
 Edits = list[tuple[Ints, int]]  # rows, and the item deleted from them
@@ -69,7 +70,7 @@ class Watched:
 
 def _risk(slack: Floats) -> Floats:
     """Near 1 for a wrong rule and near 0 for a safe one, with a slope towards safety in both."""
-    near = 1 / (1 + np.abs(slack))
+    near: Floats = 1 / (1 + np.abs(slack))
     return np.where(slack < 0, 1 - 0.1 * near, 0.4 * near)
 
 
@@ -88,8 +89,8 @@ class Trial:
         work = tally.work
         self.rows = work.supporters(target)
         self._lengths = work.lengths[self.rows]
-        self._ways = {(item,): work.needed(target, item) for item in target.items}
-        self._ways[target.items] = work.excess(target)
+        self._ways = {target.items: work.excess(target)}
+        self._ways |= {(item,): work.needed(target, item) for item in target.items}
         if target.right:
             self._ways[target.right] = work.needed(target, target.right[0])
         touched = np.flatnonzero(tally.holding(*target.items))
@@ -141,9 +142,9 @@ class Trial:
         parts = [self._incidence.only(used & self._has[item]) for item in plan.victims]
         on_left = [self._has[item][rules.lefts] for item in plan.victims]
         base = self._lengths * 1e-9  # of equals the shortest, which holds the fewest itemsets
-        victim_of = np.full(len(self.rows), -1)
+        victim_of, smallest = np.full(len(self.rows), -1), left // _FINEST
         while left:
-            size = -(-left // _BATCHES) if used.any() else left
+            size = min(left, max(-(-left // _BATCHES), smallest)) if used.any() else left
             costs = np.array(
                 [
                     part.by_row(rules.prices(counts, side, -(-size // 4)))
@@ -164,7 +165,7 @@ class Trial:
 def hide(tally: Tally) -> None:
     watched, work = _watch(tally), tally.work
     made: dict[Target, Edits] = {target: [] for target in work.targets}
-    alone: dict[Target, int] = {}  # the rules that each one's plan made wrong
+    harm: dict[Target, int] = {}  # the rules that each one's plan made wrong
 
     def apply(edits: Edits, present: bool) -> None:
         for rows, item in edits:
@@ -177,7 +178,7 @@ def hide(tally: Tally) -> None:
             target, before = min(exposed, key=work.excess), watched.wrong(tally.counts)
             steps.append((target, Trial(tally, watched, target).best()))
             apply(steps[-1][1], False)
-            alone[target] = watched.wrong(tally.counts) - before + 1
+            harm[target] = watched.wrong(tally.counts) - before + 1
         return steps
 
     def cost() -> tuple[int, int]:
@@ -186,7 +187,7 @@ def hide(tally: Tally) -> None:
     for target, edits in settle():
         made[target] += edits
     for target in work.targets:
-        if not made[target] or not _is_entangled(target, work.targets, alone[target]):
+        if not made[target] or not _is_entangled(target, work.targets, harm[target]):
             continue
         before = cost()
         apply(made[target], True)

@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import repeat
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, Words, keep_entries
+from veilmine.core.arrays import Bools, Floats, Ints, Words, keep_entries, offsets_of, ranges
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import LimitError
 from veilmine.core.hiding.options import Pattern
@@ -58,15 +59,15 @@ class Workspace:
         self.names = list(dict.fromkeys([*frequent, *sensitive]))  # numbered as they were mined
         self.lengths = baskets.lengths
         self._narrow = baskets.over(self.names)
-        number = {name: at for at, name in enumerate(self.names)}
+        number = {name: at for at, name in enumerate(self.names)}.__getitem__
         self.original = {
-            number[name]: column
+            number(name): column
             for name, column in zip(sensitive, columns_of(baskets, sensitive), strict=True)
         }
         self.cells = {item: column.copy() for item, column in self.original.items()}
         self.targets = [
-            Target(*(tuple(map(number.__getitem__, it)) for it in (p.antecedent, p.consequent)))
-            for p in patterns
+            Target(tuple(map(number, it.antecedent)), tuple(map(number, it.consequent)))
+            for it in patterns
         ]
         for target in self.targets:
             self._tally(target, slice(None), 1)
@@ -124,11 +125,17 @@ class Workspace:
 
     def bitmaps(self, rows: Ints) -> Words:
         """Each item's current cells in these rows, packed."""
-        packed = bitmaps(self._narrow.take(rows), np.arange(len(rows)), len(rows))
+        packed = bitmaps(self._rows(rows), np.arange(len(rows)), len(rows))
         for item, column in self.cells.items():
             bits = np.packbits(column[rows], bitorder="little")
             packed[item].view(np.uint8)[: len(bits)] = bits
         return packed
+
+    def _rows(self, rows: Ints) -> Baskets:
+        """`Baskets.take` measures every basket first, which would cost a pass for each edit."""
+        starts = self._narrow.offsets[rows]
+        lengths = self._narrow.offsets[rows + 1] - starts
+        return Baskets(self.names, offsets_of(lengths), self._narrow.items[ranges(starts, lengths)])
 
     def result(self) -> Baskets:
         return with_columns(self.source, {self.names[it]: on for it, on in self.cells.items()})
@@ -145,10 +152,12 @@ def check_size(rows: int, items: int) -> None:
 def columns_of(baskets: Baskets, names: Sequence[str]) -> Bools:
     """By name and basket, whether the one is in the other."""
     place = {name: at for at, name in enumerate(names)}
-    places = np.array([place.get(name, -1) for name in baskets.names], np.int32)[baskets.items]
-    offsets, items = keep_entries(baskets.offsets, places, places >= 0)
+    places = np.fromiter(map(place.get, baskets.names, repeat(-1)), np.int32)
+    entries = np.flatnonzero((places >= 0).take(baskets.items))
     columns = np.zeros((len(names), len(baskets)), bool)
-    columns[items, Baskets(names, offsets, items).entry_rows()] = True
+    columns[places[baskets.items[entries]], baskets.offsets.searchsorted(entries, "right") - 1] = (
+        True
+    )
     return columns
 
 
