@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -103,6 +104,8 @@ class Client:
         self, id: str, progress: Progress | None, deadline: float, options: Mapping[str, Any]
     ) -> Result:
         try:
+            if options.get("out"):
+                import_module("veilmine.output")  # while the job runs
             status = self._follow(id, Meter(progress), deadline)
         except (KeyboardInterrupt, JobError):
             log.warning("Job %s may go on. `veilmine jobs` can fetch or cancel it.", id)
