@@ -207,6 +207,18 @@ class Job:
             return max(1, math.ceil(self.min_support * transactions))
         return self.min_count or 1
 
+    def check_shards(self) -> None:
+        """Only the level-wise miners of horizontal rows work from sums over shards."""
+        if self.vertical:
+            problem, remedy = "A vertical job joins all keys in one process", ""
+        elif self.mechanism in PUBLISHED or MECHANISMS.is_plugin(self.mechanism):
+            problem, remedy = f"{self.mechanism} needs all rows in one process", " or --mechanism"
+        elif self.algorithm not in ("auto", "apriori"):
+            problem, remedy = f"{self.algorithm} needs all rows in one process", " or --algorithm"
+        else:
+            return
+        raise InputError(f"{problem}, so it cannot run on a cluster. Drop --scheduler{remedy}.")
+
     def check_parties(self, parties: int) -> None:
         """What a job must settle before it runs across organisations."""
         if not self.exact and self.epsilon is None:

@@ -5,8 +5,12 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
+import numpy as np
+
+from veilmine.core.arrays import Ints
 from veilmine.core.data.baskets import Baskets
-from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.dataset import Dataset, log_dropped
+from veilmine.core.data.shards import Sharded, ShardedDataset, Shards, Whole
 from veilmine.core.job import Job
 from veilmine.core.log import log
 from veilmine.core.meter import Meter
@@ -20,12 +24,17 @@ from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
 T = TypeVar("T")
+B = TypeVar("B", Baskets, Sharded)
 
 
-async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
+async def run(pool: Pool, dataset: Dataset | ShardedDataset, job: Job, meter: Meter) -> Release:
     if isinstance(pool, JointPool):
         pool = meter.watch(pool)
-    dataset.log_dropped()
+    log_dropped(dataset.dropped)
+    if isinstance(dataset, ShardedDataset):
+        job.check_shards()
+        sharded = _admitted(dataset.baskets, job, pool)
+        return await _level_wise(pool, sharded, dataset.persons, job, meter)
     baskets = _admitted(dataset.baskets, job, pool)
     if job.vertical:
         assert isinstance(pool, JointPool)
@@ -43,10 +52,20 @@ async def run(pool: Pool, dataset: Dataset, job: Job, meter: Meter) -> Release:
         from veilmine.core.mining import depth_first
 
         return depth_first.mine(baskets, job, meter)
+    persons = None if dataset.persons is None else Whole(dataset.persons)
+    return await _level_wise(pool, Sharded.of(baskets), persons, job, meter)
+
+
+async def _level_wise(
+    pool: Pool, baskets: Sharded, persons: Shards[Ints] | None, job: Job, meter: Meter
+) -> Release:
     if job.epsilon is None:
         return await horizontal.mine_exactly(pool, baskets, job, meter)
-    persons = dataset.persons if job.unit == "person" else None
-    assert job.unit != "person" or persons is not None or not len(baskets)
+    if job.unit != "person":
+        persons = None
+    elif persons is None:
+        assert not len(baskets)
+        persons = Whole(np.zeros(0, np.int64))
     return await sieve.mine_privately(pool, baskets, persons, job, meter)
 
 
@@ -56,7 +75,7 @@ def _mechanism(name: str) -> Any:
     return import_module(f"veilmine.core.privacy.published.{name.replace('-', '_')}").mine
 
 
-def _admitted(baskets: Baskets, job: Job, pool: Pool) -> Baskets:
+def _admitted(baskets: B, job: Job, pool: Pool) -> B:
     names = baskets.names
     if job.exclude and job.vertical and isinstance(pool, JointPool) and pool.index is not None:
         mine = f"{pool.roster[pool.index]}:"

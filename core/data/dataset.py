@@ -24,8 +24,12 @@ class Dataset:
         return "Dataset(...)"
 
     def log_dropped(self) -> None:
-        for reason, rows in self.dropped.items():
-            log.info("Rows dropped (%s): %s.", reason, f"{rows:,}")
+        log_dropped(self.dropped)
+
+
+def log_dropped(dropped: Mapping[str, int]) -> None:
+    for reason, rows in dropped.items():
+        log.info("Rows dropped (%s): %s.", reason, f"{rows:,}")
 
 
 def key_rules(columns: int, reading: Reading) -> dict[str, str]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, blocks, superset_sums
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.privacy.gauge import Gauge, Setting
 
 MOST_ITEMS = 48
@@ -51,11 +52,9 @@ class _Histogram:
 class Bases:
     """For the first `covered` items of some baskets, which come commonest first."""
 
-    def __init__(self, baskets: Baskets, covered: int, rows: float) -> None:
+    def __init__(self, baskets: Sharded, covered: int, rows: float) -> None:
         self.covered = covered
-        self.own = np.zeros(len(baskets), np.int64)  # this member's rows, as bit patterns
-        narrow = baskets.over(baskets.names[:covered])
-        np.add.at(self.own, narrow.entry_rows(), 1 << narrow.items.astype(np.int64))
+        self.own = baskets.shards.derive(_patterns, covered)  # this member's rows
         self.cells: Ints = np.zeros(1, np.int64)  # the patterns that stood out, ascending
         self.sizes: Floats = np.array([rows], float)
         self._rows = rows
@@ -65,10 +64,7 @@ class Bases:
         """False if it stopped early, because the patterns are too varied to follow."""
         widths, first = _widths(self.covered), 0
         for width in widths:
-            known, size = self.own & (1 << first) - 1, len(self.cells) << width
-            cell = self.cells.searchsorted(known).clip(max=len(self.cells) - 1)
-            bins = cell << width | self.own >> first & (1 << width) - 1
-            bins[self.cells[cell] != known] = size
+            bins, size = self.own.derive(_bins, self.cells, first, width), len(self.cells) << width
             found = await gauge.histogram(bins, size + 1, share / len(widths))
 
             counts = found.counts[:-1].reshape(len(self.cells), -1)
@@ -138,6 +134,22 @@ class Bases:
             counts[reached], errors[reached] = (clear + lost)[reached], np.sqrt(total[reached])
             followed = resolved
         return counts, errors
+
+
+def _patterns(baskets: Baskets, covered: int) -> Ints:
+    """Each basket's first `covered` items, as bits."""
+    patterns, narrow = np.zeros(len(baskets), np.int64), baskets.over(baskets.names[:covered])
+    np.add.at(patterns, narrow.entry_rows(), 1 << narrow.items.astype(np.int64))
+    return patterns
+
+
+def _bins(patterns: Ints, cells: Ints, first: int, width: int) -> Ints:
+    """By the cell, and then the next `width` bits. One last bin takes the rows in no cell."""
+    known = patterns & (1 << first) - 1
+    cell = cells.searchsorted(known).clip(max=len(cells) - 1)
+    bins: Ints = cell << width | patterns >> first & (1 << width) - 1
+    bins[cells[cell] != known] = len(cells) << width
+    return bins
 
 
 def _stray(rows: Floats | float, share: Floats) -> Floats:

@@ -46,14 +46,9 @@ async def sharpen(
     directions, spreads = model[1:, :-1], model[1:, -1].clip(min=1e-6)
 
     scales = 1 / (np.sqrt(spreads) * typical_norm * _CLIP)
-    patterns, times = np.unique(bases.own, return_counts=True)
-    totals = np.zeros(len(spreads), np.int64)
-    centre = directions @ mean
-    for block in blocks(len(patterns), 1024):
-        # Sums of fixed-point values are exact, so no row's rounding depends on the rows beside it.
-        projected = (_held(patterns[block], itemsets) @ directions.T - centre) * scales
-        norms = _norms(projected, noise.accountant.pure).clip(min=1) * (1 + 1e-9)
-        totals += times[block] @ (projected / norms[:, None] * UNIT).astype(np.int64)
+    totals = bases.own.total(
+        _projected_sum, itemsets, directions, directions @ mean, scales, noise.accountant.pure
+    )
     measured = await noise.total(totals, 1, share) / scales
 
     # The earlier errors are taken to go together as the itemsets do.
@@ -62,6 +57,19 @@ async def sharpen(
     surprise = measured - directions @ (counts - rows * mean)
     variance = (before * (1 - gain)) @ directions**2 + (_UNEXPLAINED * errors) ** 2
     return counts + (gain * surprise) @ directions, np.sqrt(variance)
+
+
+def _projected_sum(
+    own: Ints, itemsets: Ints, directions: Floats, centre: Floats, scales: Floats, pure: bool
+) -> Ints:
+    patterns, times = np.unique(own, return_counts=True)
+    totals = np.zeros(len(scales), np.int64)
+    for block in blocks(len(patterns), 1024):
+        # Sums of fixed-point values are exact, so no row's rounding depends on the rows beside it.
+        projected = (_held(patterns[block], itemsets) @ directions.T - centre) * scales
+        norms = _norms(projected, pure).clip(min=1) * (1 + 1e-9)
+        totals += times[block] @ (projected / norms[:, None] * UNIT).astype(np.int64)
+    return totals
 
 
 def _model(

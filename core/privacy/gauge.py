@@ -9,14 +9,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, keep_entries, offsets_of, pieces, weighted_blocks
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded, Shards
 from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.mining.counting import occurrences
-from veilmine.core.privacy.noise import UNIT, Noise
+from veilmine.core.privacy.noise import UNIT, Noise, weights_within
 
 HISTOGRAM_SHARE = Fraction(1, 10)  # of a measurement's share, at most
 UNEVEN = 0.35  # how far a candidate's mean weight is taken to stray, as a part of how far rows' do
@@ -54,17 +56,22 @@ class Aim:
     clearance: float = math.inf  # spend no more than makes `least` this many standard errors
 
 
-class Gauge:
-    """With `by_person`, baskets must be in the order of `persons`."""
+class _Units(NamedTuple):
+    sizes: Ints  # of each unit, in the norm that the noise goes by
+    held: Ints  # by group and unit: how many candidates
 
-    def __init__(self, noise: Noise, by_person: bool = False, persons: Ints | None = None) -> None:
+
+class Gauge:
+    """With `persons` the unit is a person, and each shard's baskets must be in their order."""
+
+    def __init__(self, noise: Noise, persons: Shards[Ints] | None = None) -> None:
         self.noise = noise
-        self.by_person = by_person
+        self.by_person = persons is not None
         self.rows: float | None = None  # the noisy number of baskets, once it is measured
-        self._persons = np.zeros(0, np.int64) if persons is None else persons
+        self._persons = persons
 
     async def measure(
-        self, baskets: Baskets, groups: Sequence[Candidates], aim: Aim
+        self, baskets: Shards[Baskets], groups: Sequence[Candidates], aim: Aim
     ) -> list[Measurement]:
         """A measurement for each group. A unit's cap covers them all together."""
         totals, settings = await self.weigh(baskets, groups, sum(map(len, groups)), aim)
@@ -74,12 +81,12 @@ class Gauge:
             for it, setting in zip(pieces(noisy, groups), settings, strict=True)
         ]
 
-    async def histogram(self, bins: Ints, size: int, share: Fraction) -> Measurement:
+    async def histogram(self, bins: Shards[Ints], size: int, share: Fraction) -> Measurement:
         """The baskets in each of `size` bins, given each one's bin."""
         if not self.by_person:
-            totals = np.bincount(bins, minlength=size) * UNIT
+            totals = bins.total(np.bincount, None, size) * UNIT
             return await self.release(totals, Setting(1, share, 1, self.noise.error(1, share)))
-        baskets = Baskets([""] * size, np.arange(len(bins) + 1), bins)
+        baskets = bins.derive(_one_item_each, size)
         # Clipping strays by the same part of any count, so aim at the smallest that shows.
         aim = Aim(share, self.rows / math.sqrt(size) if self.rows else None)
         return (await self.measure(baskets, [Singles(size)], aim))[0]
@@ -89,51 +96,28 @@ class Gauge:
         return Measurement(noisy / setting.kept, setting)
 
     async def weigh(
-        self, baskets: Baskets, groups: Sequence[Candidates], most: int, aim: Aim
+        self, baskets: Shards[Baskets], groups: Sequence[Candidates], most: int, aim: Aim
     ) -> tuple[list[Ints], list[Setting]]:
         """This member's exact weighted totals. `most` is public, and ends the histogram."""
-        held = np.array([loads(baskets, group) for group in groups])
-        sizes = held.sum(axis=0)
-        if self.by_person:
-            held = np.array([np.bincount(self._persons, it) for it in held], np.int64)
-            pure = self.noise.accountant.pure
-            sizes = held.sum(axis=0) if pure else self._squares(baskets, groups)
+        pure = self.noise.accountant.pure
+        units = baskets.derive(_units, self._persons, groups, pure)
         most *= _MOST_BASKETS if self.by_person else 1
-        settings = await self._choose(sizes, held, most, aim)
-        weights = self.noise.weights(sizes, settings[0].cap)
-        weights = weights[self._persons] if self.by_person else weights
-        return [weighted_counts(baskets, group, weights) for group in groups], settings
+        settings = await self._choose(units, most, aim)
+        weights = units.derive(_basket_weights, self._persons, settings[0].cap, pure)
+        return [baskets.total(weighted_counts, group, weights) for group in groups], settings
 
-    def without_units_over(self, most: int, baskets: Baskets) -> Baskets:
+    def without_units_over(self, most: int, baskets: Sharded) -> Sharded:
         """Empty the baskets of any unit with more items than `most`, and forget its names."""
-        sizes = baskets.lengths
-        if self.by_person:
-            sizes = np.bincount(self._persons, sizes).astype(np.int64)[self._persons]
-        keep = np.repeat(sizes <= most, baskets.lengths)
-        return Baskets(baskets.names, *keep_entries(baskets.offsets, baskets.items, keep)).compact()
+        return baskets.changed(_emptied, self._persons, most).compact()
 
-    def _squares(self, baskets: Baskets, groups: Sequence[Candidates]) -> Ints:
-        """The squared L2 norm of each person's vector of counts."""
-        first_row = offsets_of(np.bincount(self._persons))
-        squares = np.zeros(len(first_row) - 1, np.int64)
-        for block in weighted_blocks(baskets.offsets[first_row], _ENTRIES):
-            rows = slice(first_row[block.start], first_row[block.stop])
-            span, persons = baskets.span(rows), self._persons[rows]
-            for group in groups:
-                cells = [persons[row] << 32 | number for row, number in occurrences(span, group)]
-                if cells:
-                    pairs, times = np.unique(np.concatenate(cells), return_counts=True)
-                    np.add.at(squares, pairs >> 32, times**2)
-        return squares
-
-    async def _choose(self, sizes: Ints, held: Ints, most: int, aim: Aim) -> list[Setting]:
+    async def _choose(self, units: Shards[_Units], most: int, aim: Aim) -> list[Setting]:
         """The cheapest setting that meets the aim, or else the most accurate one."""
         noise, (own, edges) = self.noise, self._plan_histogram(most, aim.share)
-        mass, blur = await self._mass(sizes, held, edges, own)
+        mass, blur = await self._mass(units, edges, own)
         pooled, middles = mass.sum(axis=0).clip(min=0), bin_middles(edges)
         if not pooled.any():  # too few units show to tell what a cap would lose, so lose nothing
             share = aim.share - own
-            return [Setting(most, share, 1, noise.error(most, share))] * len(held)
+            return [Setting(most, share, 1, noise.error(most, share))] * len(mass)
         # The tail goes on where the noise hides it.
         hidden = np.arange(np.flatnonzero(pooled)[-1] + 1, len(edges))[:3]
         pooled[hidden] = edges[hidden] * noise.error(1, own) * 0.5 ** np.arange(1, len(hidden) + 1)
@@ -179,12 +163,10 @@ class Gauge:
         return own, bin_edges(most, 3 if self.noise.error(1, own) < self.rows / 200 else 1)
 
     async def _mass(
-        self, sizes: Ints, held: Ints, edges: Ints, share: Fraction
+        self, units: Shards[_Units], edges: Ints, share: Fraction
     ) -> tuple[Floats, Floats]:
         """How many of each group's candidates the units of each size hold, and each bin's error."""
-        bins = edges[:-1].searchsorted(sizes)
-        parts = held * UNIT // np.maximum(edges[bins], sizes)  # a unit's add up to 1 at most
-        own = np.array([np.bincount(bins, it, len(edges)) for it in parts], np.int64)
+        own = units.total(_mass_by_size, edges)
         noisy = (await self.noise.total(own.ravel(), 1, share)).reshape(own.shape)
         error = self.noise.error(1, share)
         real = edges * (
@@ -217,6 +199,54 @@ def without_false_tail(histogram: Floats, error: float, noise: Noise) -> Floats:
     while 0 < end < len(histogram) and histogram[end] > 1.5 * error:
         end += 1
     return np.where(np.arange(len(histogram)) < end, histogram.clip(min=0), 0)
+
+
+def _one_item_each(bins: Ints, size: int) -> Baskets:
+    return Baskets([""] * size, np.arange(len(bins) + 1), bins)
+
+
+def _units(
+    baskets: Baskets, persons: Ints | None, groups: Sequence[Candidates], pure: bool
+) -> _Units:
+    held = np.array([loads(baskets, group) for group in groups])
+    if persons is None:
+        return _Units(held.sum(axis=0), held)
+    held = np.array([np.bincount(persons, it) for it in held], np.int64)
+    return _Units(held.sum(axis=0) if pure else _squares(baskets, persons, groups), held)
+
+
+def _squares(baskets: Baskets, persons: Ints, groups: Sequence[Candidates]) -> Ints:
+    """The squared L2 norm of each person's vector of counts."""
+    first_row = offsets_of(np.bincount(persons))
+    squares = np.zeros(len(first_row) - 1, np.int64)
+    for block in weighted_blocks(baskets.offsets[first_row], _ENTRIES):
+        rows = slice(first_row[block.start], first_row[block.stop])
+        span, owners = baskets.span(rows), persons[rows]
+        for group in groups:
+            cells = [owners[row] << 32 | number for row, number in occurrences(span, group)]
+            if cells:
+                pairs, times = np.unique(np.concatenate(cells), return_counts=True)
+                np.add.at(squares, pairs >> 32, times**2)
+    return squares
+
+
+def _mass_by_size(units: _Units, edges: Ints) -> Ints:
+    bins = edges[:-1].searchsorted(units.sizes)
+    parts = units.held * UNIT // np.maximum(edges[bins], units.sizes)  # a unit's total 1 at most
+    return np.array([np.bincount(bins, it, len(edges)) for it in parts], np.int64)
+
+
+def _basket_weights(units: _Units, persons: Ints | None, cap: int, pure: bool) -> Ints:
+    weights = weights_within(units.sizes, cap, pure)
+    return weights if persons is None else weights[persons]
+
+
+def _emptied(baskets: Baskets, persons: Ints | None, most: int) -> Baskets:
+    sizes = baskets.lengths
+    if persons is not None:
+        sizes = np.bincount(persons, sizes).astype(np.int64)[persons]
+    keep = np.repeat(sizes <= most, baskets.lengths)
+    return Baskets(baskets.names, *keep_entries(baskets.offsets, baskets.items, keep))
 
 
 def loads(baskets: Baskets, candidates: Candidates) -> Ints:

@@ -18,6 +18,7 @@ import numpy as np
 
 from veilmine.core.arrays import Ints, offsets_of
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.mining.candidates import Singles
 from veilmine.core.privacy.gauge import Aim, Gauge, Measurement
 from veilmine.core.privacy.screening import MOST_ITEMS, naming_floor
@@ -31,7 +32,7 @@ _LENGTH_BITS = 12  # longer names are left out
 
 
 async def find_items(
-    pool: JointPool, gauge: Gauge, baskets: Baskets, aim: Aim, most: int | None
+    pool: JointPool, gauge: Gauge, baskets: Sharded, aim: Aim, most: int | None
 ) -> tuple[Sequence[str], Measurement]:
     """The items that may reach `aim.least`, or the `most` commonest."""
     steps, most_items = plan(gauge.noise.accountant.naming_delta, gauge.noise.sites)
@@ -43,9 +44,7 @@ async def find_items(
     each = Aim(aim.share * (1 - _LAST_SHARE) / len(steps), aim.least, 7)
 
     async def measure(nodes: Ints, size: int, aim: Aim) -> Measurement:
-        under = Baskets.from_runs(
-            [""] * size, baskets.lengths, baskets.items, nodes.astype(np.int32)
-        )
+        under = baskets.shards.derive(_under, nodes.astype(np.int32), size)
         (totals,), (setting,) = await gauge.weigh(under, [Singles(size)], MOST_ITEMS, aim)
         return await gauge.release(totals, setting)
 
@@ -79,6 +78,11 @@ async def find_items(
     names = await _open_names(pool, [own.get(node, "").encode() for node in passed.tolist()])
     real = {name: node for name, node in zip(names, passed, strict=True) if name}
     return list(real), Measurement(found.counts[list(real.values())], found.setting, floor)
+
+
+def _under(baskets: Baskets, nodes: Ints, size: int) -> Baskets:
+    """Each item replaced by its node of the trie."""
+    return Baskets.from_runs([""] * size, baskets.lengths, baskets.items, nodes)
 
 
 def plan(naming_delta: float, sites: int) -> tuple[list[int], int]:

@@ -50,13 +50,7 @@ class Noise:
             self._adds = True
 
     def weights(self, sizes: Ints, cap: int) -> Ints:
-        """Fixed-point weights, rounded down, that bring rows of `sizes` ones within `cap`."""
-        distinct, positions = np.unique(np.maximum(sizes, cap), return_inverse=True)
-        exact = [
-            UNIT * cap // size if self.accountant.pure else math.isqrt(UNIT**2 * cap // size)
-            for size in distinct.tolist()
-        ]
-        return np.array(exact, np.int64)[positions]
+        return weights_within(sizes, cap, self.accountant.pure)
 
     def error(self, cap: int, share: Fraction) -> float:
         """The standard error, in baskets, of each value that `total` would give."""
@@ -90,6 +84,16 @@ class Noise:
         scale = cap / cost if self.accountant.pure else math.sqrt(cap / (2 * cost * self._honest))
         scale *= self.sites
         return max(_LEAST_SCALE, float(scale) * UNIT * _MARGIN)
+
+
+def weights_within(sizes: Ints, cap: int, pure: bool) -> Ints:
+    """Fixed-point weights, rounded down, that bring rows of `sizes` ones within `cap`."""
+    distinct, positions = np.unique(np.maximum(sizes, cap), return_inverse=True)
+    exact = [
+        UNIT * cap // size if pure else math.isqrt(UNIT**2 * cap // size)
+        for size in distinct.tolist()
+    ]
+    return np.array(exact, np.int64)[positions]
 
 
 def _draw(count: int, scale: float, laplace: bool) -> Ints:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from itertools import compress
 
-from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.mining.candidates import Singles
 from veilmine.core.privacy.gauge import Aim, Gauge, Measurement, Setting
 
@@ -17,17 +17,19 @@ MOST_ITEMS = 1 << 16  # without a catalogue, a unit with more counts for nothing
 
 
 async def screen(
-    gauge: Gauge, baskets: Baskets, catalogue: Sequence[str] | None, aim: Aim
+    gauge: Gauge, baskets: Sharded, catalogue: Sequence[str] | None, aim: Aim
 ) -> tuple[Sequence[str], Measurement]:
     """With a catalogue this serves a pool of parties as well."""
     if catalogue is not None:
-        (found,) = await gauge.measure(baskets.over(catalogue), [Singles(len(catalogue))], aim)
+        (found,) = await gauge.measure(
+            baskets.over(catalogue).shards, [Singles(len(catalogue))], aim
+        )
         return catalogue, found
     baskets = gauge.without_units_over(MOST_ITEMS, baskets)
     # By name, since the order of the data is not public.
     baskets = baskets.over(sorted(baskets.names))
     (totals,), (setting,) = await gauge.weigh(
-        baskets, [Singles(len(baskets.names))], MOST_ITEMS, aim
+        baskets.shards, [Singles(len(baskets.names))], MOST_ITEMS, aim
     )
     found = await gauge.release(totals, setting)
     floor = naming_floor(gauge, setting, MOST_ITEMS)

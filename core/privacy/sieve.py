@@ -10,11 +10,13 @@ on the job alone, so together they are (ε, δ)-private for one unit.
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, pieces
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded, Shards
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.assembly import Table, assemble
@@ -60,16 +62,16 @@ _PLAUSIBLE_LIFT = 6
 
 
 async def mine_privately(
-    pool: Pool, baskets: Baskets, persons: Ints | None, job: Job, meter: Meter
+    pool: Pool, baskets: Sharded, persons: Shards[Ints] | None, job: Job, meter: Meter
 ) -> Release:
     """Every member's side; the coordinator has no baskets."""
     if persons is not None:
-        order = np.argsort(persons, kind="stable")
-        baskets, persons = baskets.take(order), persons[order]
+        order = persons.derive(partial(np.argsort, kind="stable"))
+        baskets, persons = baskets.changed(Baskets.take, order), persons.derive(np.take, order)
     noise = Noise(pool, Accountant.of(job), job.colluders, job.sites_per_person)
-    gauge = Gauge(noise, job.unit == "person", persons)
+    gauge = Gauge(noise, persons)
     with meter.phase("rows"):
-        transactions, is_clear = await _count_rows(gauge, len(baskets))
+        transactions, is_clear = await _count_rows(gauge, baskets)
         gauge.rows = transactions
     sieve = _Sieve(pool, gauge, baskets, job, transactions)
     await search(sieve, job, meter)
@@ -82,13 +84,17 @@ async def mine_privately(
     return private_release(job, transactions, itemsets, swamped_length, sieve.floor)
 
 
-async def _count_rows(gauge: Gauge, own: int) -> tuple[int, bool]:
+def _one_bin(baskets: Baskets) -> Ints:
+    return np.zeros(len(baskets), np.int64)
+
+
+async def _count_rows(gauge: Gauge, baskets: Sharded) -> tuple[int, bool]:
     """Their number, and whether it shows through the noise.
 
     A glance is enough when there are many. A person's baskets need a cap, which costs more.
     """
     for share in [4 * ROWS_SHARE] if gauge.by_person else [ROWS_SHARE / 6, ROWS_SHARE]:
-        found = await gauge.histogram(np.zeros(own, np.int64), 1, share)
+        found = await gauge.histogram(baskets.shards.derive(_one_bin), 1, share)
         if found.counts[0] > 150 * found.setting.error(0):
             break
     rows = max(1, round(float(found.counts[0])))
@@ -96,7 +102,7 @@ async def _count_rows(gauge: Gauge, own: int) -> tuple[int, bool]:
 
 
 class _Sieve:
-    def __init__(self, pool: Pool, gauge: Gauge, baskets: Baskets, job: Job, rows: int) -> None:
+    def __init__(self, pool: Pool, gauge: Gauge, baskets: Sharded, job: Job, rows: int) -> None:
         self.names: Sequence[str] = []
         self.swamped_length: int | None = None
         self.floor = 0.0
@@ -108,7 +114,7 @@ class _Sieve:
         self._rows = rows
         self._expected = 0.0  # the least that a top-k threshold is expected to come to
         self._bases: Bases | None = None
-        self._searched = Baskets.empty()  # over the items that the search extends
+        self._searched = Sharded.of(Baskets.empty())  # over the items that the search extends
         self._places: Ints = np.zeros(0, np.int64)  # of those items in `names`
 
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
@@ -205,7 +211,7 @@ class _Sieve:
         """Measure the chosen rows of each tally, under one cap."""
         asked = [(it, rows) for it, rows in zip(self._tallies, chosen, strict=True) if len(rows)]
         found = await self._gauge.measure(
-            self._baskets, [it.listed(rows) for it, rows in asked], aim
+            self._baskets.shards, [it.listed(rows) for it, rows in asked], aim
         )
         for (tally, rows), measurement in zip(asked, found, strict=True):
             tally.update(rows, measurement)
@@ -213,7 +219,7 @@ class _Sieve:
     async def _look_at_pairs(self, pairs: Pairs, items: Ints) -> Ints:
         """Keep the pairs that their items make plausible, or that stand out from the noise."""
         aim = self._aim(_PAIRS_SHARE, self._least(), _ENOUGH / 2)
-        tally = Tally.of(items, *await self._gauge.measure(self._searched, [pairs], aim))
+        tally = Tally.of(items, *await self._gauge.measure(self._searched.shards, [pairs], aim))
         least, independent = self._least(), self._tallies[0].counts[items].prod(axis=1) / self._rows
         by_chance = tally.errors * self._gauge.noise.quantile(min(0.2, pairs.universe / len(pairs)))
         plausible = independent * _PLAUSIBLE_LIFT > least

@@ -17,6 +17,7 @@ import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, keep_entries
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Candidates, Listed, Singles
@@ -104,7 +105,9 @@ class _Capped:
         if self._pool.index is None:
             return {}, 0
         aim = gauge.Aim(Fraction(1), None if job.top_k else least)
-        names, found = await screen(gauge.Gauge(alone), self._baskets, job.public_items, aim)
+        names, found = await screen(
+            gauge.Gauge(alone), Sharded.of(self._baskets), job.public_items, aim
+        )
         # Counts only fall in the join. The floor keeps most of a large catalogue out.
         floor = max(found.floor, CLEARANCE * float(found.setting.error(0)))
         bar = max(floor, least - 2 * float(found.setting.error(least)))

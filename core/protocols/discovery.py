@@ -18,7 +18,7 @@ import numpy as np
 
 from veilmine.core.arrays import Words, offsets_of
 from veilmine.core.crypto.keys import keyed_hashes
-from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.errors import LimitError, PeerError
 from veilmine.core.protocols.secure_sum import (
     BITS,
@@ -42,7 +42,7 @@ def hashes(party: Party, names: Sequence[str]) -> Words:
     return keyed_hashes(party.hash_key, map(str.encode, names))[:, 0]
 
 
-async def discover(party: Party, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+async def discover(party: Party, baskets: Sharded, least: int, most: int) -> dict[str, int]:
     """A party's side. All parties together have `most` baskets."""
     names, counts = baskets.names, baskets.item_counts()
     bits = ring_bits(most, least)

@@ -19,6 +19,7 @@ import numpy as np
 
 from veilmine.core.arrays import Ints
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Candidates, Singles
@@ -33,18 +34,18 @@ from veilmine.core.release import Release
 Decide = Callable[[JointPool, Ints, int, int], Awaitable[Frequent]]
 
 
-async def mine_exactly(pool: Pool, baskets: Baskets, job: Job, meter: Meter) -> Release:
+async def mine_exactly(pool: Pool, baskets: Baskets | Sharded, job: Job, meter: Meter) -> Release:
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
         transactions = await pool.open_rows(len(baskets), job)
-    rounds = partial(_Rounds, pool, baskets, job, transactions)
+    rounds = partial(_Rounds, pool, Sharded.of(baskets), job, transactions)
     return await search_exactly(
         rounds, transactions, job, meter, pool.min_count, alone=pool.parties == 1
     )
 
 
 class _Rounds:
-    def __init__(self, pool: Pool, baskets: Baskets, job: Job, transactions: int, bar: Bar) -> None:
+    def __init__(self, pool: Pool, baskets: Sharded, job: Job, transactions: int, bar: Bar) -> None:
         self._pool = pool
         self._baskets = baskets
         self._catalogue = job.public_items
@@ -67,7 +68,7 @@ class _Rounds:
         self._baskets = self._baskets.over(names)
 
     async def frequent(self, candidates: Candidates) -> Frequent:
-        return self._admit(await self._decide(count(self._baskets, candidates)))
+        return self._admit(await self._decide(self._baskets.shards.total(count, candidates)))
 
     def _admit(self, found: Frequent) -> Frequent:
         found = self._bar.admit(found)

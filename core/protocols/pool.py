@@ -13,8 +13,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from veilmine.core.arrays import Bools, Ints, Words
-from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.shards import Sharded
 from veilmine.core.errors import RefusalError
 from veilmine.core.job import Job
 from veilmine.core.protocols import discovery, letters, secure_sum, threshold
@@ -45,7 +45,7 @@ class Pool:
         """Where the members' counts, or shares, add up to `least`. No sum may pass `most`."""
         return counts >= least
 
-    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
         """The names whose pooled count is at least `least`, with those counts."""
         names, counts = baskets.names, baskets.item_counts()
         return {names[item]: int(counts[item]) for item in np.flatnonzero(counts >= least).tolist()}
@@ -108,7 +108,7 @@ class AsParty(JointPool):
         super().__init__(party.roster, party.index, party.min_counts)
         self.party = party
 
-    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
         return await discovery.discover(self.party, baskets, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:
@@ -135,7 +135,7 @@ class AsCoordinator(JointPool):
         super().__init__(hub.roster, None, hub.min_counts)
         self.hub = hub
 
-    async def discover(self, baskets: Baskets, least: int, most: int) -> dict[str, int]:
+    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
         return await discovery.assist(self.hub, least, most)
 
     def hashes(self, names: Sequence[str]) -> Words:
