@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pytest
 from commands import table, veilmine
 from reference import rules_of
@@ -20,6 +21,12 @@ SHAPES = {
         ["sku;secret;order", *(f"{item};Ann;{n}" for n, it in NUMBERED for item in it)],
         {"key": "order", "item": "sku", "private": "secret"},
     ),
+    "inferred.csv": (["order,item", *(f"{n},{item}" for n, it in NUMBERED for item in it)], {}),
+    "lists.csv": (
+        ["order,skus", *(f"{n},{'|'.join(it)}" for n, it in NUMBERED)],
+        {"key": "order", "item": "skus", "item_separator": "|"},
+    ),
+    "arrays.jsonl": ([json.dumps(it) for it in BASKETS], {}),
     "matrix.tsv": (
         ["order\tsecret\t4\t3\t2\t1"]
         + [f"{n}\tAnn\t" + "\t".join(str(int(c in it)) for c in "4321") for n, it in NUMBERED],
@@ -61,6 +68,25 @@ def test_a_table_keeps_its_columns_and_its_text(tmp_path):
     assert after.count({"job": " =1+1", "illness": "flu"}) in (3, 4)
     with pytest.raises(library.InputError, match="two values"):
         library.hide(path, [("job==1+1", "illness=flu")], method="cr", **options)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", None])
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pl.DataFrame({"items": BASKETS}),
+        pl.DataFrame({"order": range(len(BASKETS)), "item": BASKETS}).explode("item"),
+        pl.DataFrame({name: [name in it for it in BASKETS] for name in "4321"}),
+    ],
+    ids=["lists", "long", "matrix"],
+)
+def test_frames_and_their_files(tmp_path, frame, suffix):
+    source = tmp_path / f"data.{suffix}"
+    (frame.write_parquet if suffix == "parquet" else frame.write_ndjson)(source)
+    library.hide(source if suffix else frame, [RULE], out=tmp_path / "out", **LIMITS)
+    written = tmp_path / "out" / f"sanitized.{suffix or 'csv'}"
+    after = library.mine(written, shape="matrix" if frame.width == 4 else None, **LIMITS)
+    assert after.transactions == len(BASKETS) and RULE not in rules_of(after)
 
 
 def test_an_emptied_basket_still_counts(tmp_path):

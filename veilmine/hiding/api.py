@@ -12,7 +12,7 @@ from typing import Any
 from veilmine import __version__
 from veilmine.core.data import reader
 from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import files_of, is_path, side_tables
+from veilmine.core.data.sources import expanded, is_path, side_tables
 from veilmine.core.errors import InputError
 from veilmine.core.hiding.effects import side_effects
 from veilmine.core.hiding.options import (
@@ -126,7 +126,7 @@ def hide(
         labels = reader.read_labels(reading.labels) if reading.labels else {}
     dataset.log_dropped()
     patterns = _in_codes(patterns, labels, dataset.baskets.names)
-    inputs = [file for it in (data, rules) if is_path(it) for file in files_of(Path(it))]
+    inputs = [Path(file) for file in (*expanded(data), rules) if is_path(file)]
     result = Sanitized(
         sanitize(dataset.baskets, patterns, job, how, meter),
         Shape.of(data, reading, dataset, real_rows),

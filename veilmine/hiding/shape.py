@@ -4,6 +4,7 @@ The file is built from the baskets alone. A column that was not mined is never c
 could be private, or give a deleted item away by its price or description.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,17 +17,19 @@ from veilmine.core.data import layout, reader, writer
 from veilmine.core.data.basket_file import EMPTY_BASKET
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.formats import open_source, table_in
 from veilmine.core.data.keys import BETWEEN_PARTS
 from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import is_path
-from veilmine.core.data.table_file import open_table
-from veilmine.core.data.text import load
+from veilmine.core.data.sources import is_files, is_path, suffix_of
+from veilmine.core.data.table_file import TableFile
+from veilmine.core.data.tables.columns import with_shape
 from veilmine.core.errors import InputError, JobError
 from veilmine.core.hiding.sanitize import UNKNOWN, Database
 from veilmine.core.hiding.workspace import check_size, columns_of
 
-_KINDS = ("long", "matrix", "table")
-_NOT_TEXT = (".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".sqlite", ".db")
+_WORKBOOKS = (".xlsx", ".xlsm")  # written as CSV, like a folder or a query
+_PARQUET = (".parquet", ".pq")
+_JSON = (".jsonl", ".ndjson", ".json")
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,40 +41,50 @@ class Shape:
     headed: bool = True
     key: Sequence[str] = ()
     item: str = "item"
+    item_separator: str | None = None
     keys: Sequence[bytes] | None = None  # without them, baskets are numbered
 
     @classmethod
     def of(cls, source: Any, reading: Reading, dataset: Dataset, real_rows: bool) -> "Shape":
         """A private key is not published, and generated rows belong to no real key."""
-        kind = next((it for it in _KINDS if dataset.description.startswith(it)), "baskets")
-        private = set(map(str.casefold, reading.private))
-        key = [name for name in reading.key if name.casefold() not in private]
-        keys = dataset.keys if real_rows and len(key) == len(reading.key) else None
-        if keys is None:
-            key = key if len(reading.key) == len(key) == 1 else ["basket"] * bool(reading.key)
-        shape = cls(kind, key=key, item=reading.item or "item", keys=keys)
-        path = Path(source) if is_path(source) else Path()
-        if not path.is_file() or path.suffix.lower() in _NOT_TEXT:
-            return replace(shape, suffix=".parquet") if path.suffix == ".parquet" else shape
-        if kind == "baskets":
-            marks = (it for it in layout.MARKS + " " if layout.name_of(it) in dataset.description)
-            return replace(
-                shape, suffix=path.suffix, separator=reading.separator or next(marks, ",")
-            )
-        table = open_table(load(path, reading.encoding), reading)
-        return replace(
-            shape,
-            suffix=path.suffix,
-            separator=table.separator,
-            header=table.header,
-            headed=table.headed,
-        )
+        path, told = Path(source) if is_path(source) else Path(), dataset.description
+        suffix = ".csv"
+        if path.is_file() and not reading.query and suffix_of(path) not in _WORKBOOKS:
+            suffix = suffix_of(path)
+        if told.startswith("baskets") and not told.startswith("baskets, one a row, item"):
+            marks = (it for it in layout.MARKS + " " if layout.name_of(it) in told)
+            return cls("baskets", suffix, reading.separator or next(marks, ","))
+        kind = next((it for it in ("matrix", "table") if told.startswith(it)), "long")
+        shape = cls(kind, suffix, item_separator=reading.item_separator)
+        # A pipe, a folder or a query is not opened again, so its columns' order is not known.
+        if not is_files(source) and (not is_path(source) or (path.is_file() and not reading.query)):
+            named = replace(reading, header=not reading.no_header)
+            table = table_in(open_source(source, reading), reading if reading.tabular else named)
+            assert table is not None
+            shape = replace(shape, header=table.header)
+            if isinstance(table, TableFile):
+                shape = replace(shape, separator=table.separator, headed=table.headed)
+            reading = with_shape(table, reading) or reading
+            if real_rows and reading.key and dataset.keys is None:  # the key was inferred
+                dataset = reader.read(source, reading, keyed=True)
+        key, private = list(reading.key), set(map(str.casefold, reading.private))
+        if kind == "long" and not (key or reading.item_separator or suffix in _PARQUET + _JSON):
+            return cls("baskets")  # CSV has no cells that are lists
+        withheld = not private.isdisjoint(map(str.casefold, key))
+        if withheld or (len(key) > 1 and not real_rows):
+            key = ["basket"]
+        keys = dataset.keys if real_rows and not withheld else None
+        return replace(shape, key=key, item=reading.item or "item", keys=keys)
 
     def write(self, database: Database, path: Path) -> None:
-        if self.kind == "baskets":
-            expected, reading = self._write_baskets(database.published, path)
-        else:
+        """What the common writer does not vouch for is read back and compared."""
+        if self.kind != "baskets":
             expected, reading = self._write_table(database, path)
+        elif self._is_common(expected := database.published):
+            writer.write(expected, path)
+            return
+        else:
+            reading = self._write_baskets(expected, path)
         back = reader.read(path, reading).baskets.over(expected.names)
         if not all(
             map(np.array_equal, (back.offsets, back.items), (expected.offsets, expected.items))
@@ -81,21 +94,36 @@ class Shape:
                 "Convert the data to a basket file with `veilmine split --parties 1`, and use that."
             )
 
-    def _write_baskets(self, baskets: Baskets, path: Path) -> tuple[Baskets, Reading]:
-        if self.separator == "," and path.suffix.lower() == ".csv":
-            writer.write(baskets, path)
-            return baskets, Reading()
-        fields = _fields(pl.Series(baskets.names, dtype=pl.String), self.separator)
-        lines = _grouped(baskets, fields).list.join(self.separator).fill_null(EMPTY_BASKET)
-        _save(lines, path)
-        return baskets, Reading(shape="baskets", separator=self.separator)
+    def _is_common(self, baskets: Baskets) -> bool:
+        if self.separator == " " and self.suffix in (".dat", ".txt"):
+            return writer.suits_fimi(baskets)
+        return (self.separator, self.suffix) == (",", ".csv")
+
+    def _write_baskets(self, baskets: Baskets, path: Path) -> Reading:
+        names = pl.Series(baskets.names, dtype=pl.String)
+        if self.suffix in _PARQUET:
+            pl.DataFrame({"items": _grouped(baskets, names).fill_null([])}).write_parquet(path)
+            return Reading(item="items")
+        if self.suffix in _JSON:
+            _save(_arrays(baskets), path)
+            return Reading()
+        lines = _grouped(baskets, _fields(names, self.separator)).list.join(self.separator)
+        _save(lines.fill_null(EMPTY_BASKET), path)
+        return Reading(shape="baskets", separator=self.separator)
 
     def _write_table(self, database: Database, path: Path) -> tuple[Baskets, Reading]:
         expected, keys = database.certain, self._key_columns(len(database.certain))
         if self.kind == "long":
             expected = database.published
             items = _grouped(expected, pl.Series(expected.names, dtype=pl.String))
-            frame = pl.DataFrame({**keys, self.item: items}).explode(self.item)
+            if self.item_separator:
+                # A lone separator is an empty list, where a blank row would be no basket.
+                lists = items.list.join(self.item_separator).fill_null(self.item_separator)
+                frame = pl.DataFrame({**keys, self.item: lists})
+            elif keys:
+                frame = pl.DataFrame({**keys, self.item: items}).explode(self.item)
+            else:
+                frame = pl.DataFrame({self.item: items.fill_null([])})
         else:
             cells = _matrix(database) if self.kind == "matrix" else self._attributes(database)
             frame = pl.DataFrame(cells | keys)
@@ -104,8 +132,10 @@ class Shape:
         frame = pl.DataFrame([frame[name] for name in order])
         # Without some of the source's columns, c1, c2, ... would name others.
         headed = self.headed or order != list(self.header)
-        if path.suffix == ".parquet":
+        if self.suffix in _PARQUET:
             frame.write_parquet(path)
+        elif self.suffix in _JSON:
+            frame.write_ndjson(path)
         else:
             rows = pl.concat([pl.DataFrame({it: [it] for it in order}).head(headed), frame])
             quoted = (_fields(column.fill_null(""), self.separator) for column in rows)
@@ -117,7 +147,8 @@ class Shape:
             item=self.item if self.kind == "long" else None,
             columns=tuple(offered),
             missing=(UNKNOWN,) if database.blocked and self.kind != "long" else (),
-            separator=None if path.suffix == ".parquet" else self.separator,
+            separator=self.separator,
+            item_separator=self.item_separator if self.kind == "long" else None,
             no_header=not headed,
         )
 
@@ -175,6 +206,11 @@ def _grouped(baskets: Baskets, words: pl.Series) -> pl.Series:
     entries = pl.DataFrame({"row": baskets.entry_rows(), "word": words.gather(baskets.items)})
     lists = entries.set_sorted("row").group_by("row", maintain_order=True).agg("word")["word"]
     return lists.gather(((lengths > 0).cum_sum().cast(pl.Int64) - 1).set(lengths == 0, None))
+
+
+def _arrays(baskets: Baskets) -> pl.Series:
+    words = pl.Series([json.dumps(name) for name in baskets.names], dtype=pl.String)
+    return "[" + _grouped(baskets, words).list.join(", ").fill_null("") + "]"
 
 
 def _fields(values: pl.Series, separator: str) -> pl.Series:
