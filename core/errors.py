@@ -65,5 +65,7 @@ RULES = {
     "members": "the job is a repeat, or is not signed by an analyst in its federation file.",
     "hide": "it sanitises its data, and so takes only exact horizontal jobs without key rules. "
     "Run one of those, or leave it out of members.",
+    "scheduler": "its rows are on a cluster, which serves no vertical job, plug-in mechanism or "
+    "[hide] policy. Run a horizontal job, or ask it to drop --scheduler.",
     "policy": "it cannot read its own policy.toml. Its operator should run `veilmine doctor`.",
 }

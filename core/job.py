@@ -207,17 +207,21 @@ class Job:
             return max(1, math.ceil(self.min_support * transactions))
         return self.min_count or 1
 
-    def check_shards(self) -> None:
-        """Only the level-wise miners of horizontal rows work from sums over shards."""
+    @property
+    def needs_one_process(self) -> str | None:
+        """The option, if any, whose miner cannot work from sums over shards."""
         if self.vertical:
-            problem, remedy = "A vertical job joins all keys in one process", ""
-        elif self.mechanism in PUBLISHED or MECHANISMS.is_plugin(self.mechanism):
-            problem, remedy = f"{self.mechanism} needs all rows in one process", " or --mechanism"
-        elif self.algorithm not in ("auto", "apriori"):
-            problem, remedy = f"{self.algorithm} needs all rows in one process", " or --algorithm"
-        else:
-            return
-        raise InputError(f"{problem}, so it cannot run on a cluster. Drop --scheduler{remedy}.")
+            return "--layout vertical"
+        if self.mechanism in PUBLISHED or MECHANISMS.is_plugin(self.mechanism):
+            return f"--mechanism {self.mechanism}"
+        return None if self.algorithm in ("auto", "apriori") else f"--algorithm {self.algorithm}"
+
+    def check_shards(self) -> None:
+        if setting := self.needs_one_process:
+            raise InputError(
+                f"{setting} needs all of a site's rows in one process, so it cannot run on a "
+                "cluster. Drop it, or --scheduler."
+            )
 
     def check_parties(self, parties: int) -> None:
         """What a job must settle before it runs across organisations."""

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from veilmine.core.crypto.identity import Federation, Identity
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Link
@@ -21,7 +22,7 @@ class Host(Protocol):
     async def admit(self, terms: bytes, roster: Sequence[str]) -> tuple[Job, int]:
         """The job and the least exact count to open, or a RefusalError."""
 
-    def commit(self, job: Job) -> Dataset:
+    def commit(self, job: Job) -> Dataset | ShardedDataset:
         """Called once every party has admitted the job, before anything that depends on data."""
 
 

@@ -12,6 +12,7 @@ from veilmine.core.crypto.identity import Federation, Identity
 from veilmine.core.data import reader
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
+from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.errors import InputError, RefusalError, UnreadableError
 from veilmine.core.federation.order import Order
 from veilmine.core.job import Job
@@ -20,6 +21,7 @@ from veilmine.core.protocols.channel import Link, violation
 from veilmine.core.protocols.farewell import COORDINATOR
 from veilmine.core.protocols.link import ResumableLink
 from veilmine.party.audit import PENDING, Audit
+from veilmine.party.data import read_site
 from veilmine.party.hiding import Secrets
 from veilmine.party.ledger import Ledger
 from veilmine.party.policy import Policy
@@ -45,18 +47,25 @@ class Site:
         self.audit = Audit(folder)
         self.audit.check_against(self.ledger)
         self._source = source
-        self._parsed: dict[bool, tuple[Hashable, Dataset]] = {}  # with keys, and without
+        self._parsed: dict[
+            bool, tuple[Hashable, Dataset | ShardedDataset]
+        ] = {}  # with keys, and without
         self._sanitized: tuple[tuple[Dataset, Secrets], Dataset] | None = None
         self._lock = Lock()
 
-    def dataset(self, reading: Reading, keyed: bool = False) -> Dataset:
-        """Parsed again only when the data or the key rules have changed."""
+    def dataset(self, reading: Reading, keyed: bool = False) -> Dataset | ShardedDataset:
+        """Parsed again only when the data or the key rules change, or the cluster is lost."""
         with self._lock:
             stamp = reader.version(self._source, reading), reading
-            if stamp[0] is None or self._parsed.get(keyed, (None,))[0] != stamp:
+            if stamp[0] is None or not self._holds(keyed, stamp):
                 self._parsed.pop(keyed, None)
-                self._parsed[keyed] = stamp, reader.read(self._source, reading, keyed)
+                self._parsed[keyed] = stamp, read_site([self._source], [reading], keyed)
             return self._parsed[keyed][1]
+
+    def _holds(self, keyed: bool, stamp: Hashable) -> bool:
+        known, dataset = self._parsed.get(keyed, (None, None))
+        lost = isinstance(dataset, ShardedDataset) and not dataset.baskets.shards.is_reachable()
+        return known == stamp and not lost
 
     def sanitized(self, dataset: Dataset, secrets: Secrets) -> Dataset:
         """Made again only when the data or the policy's `[hide]` has changed."""
@@ -94,13 +103,14 @@ class Hearing:
             policy = self._allowing(order)  # it may have changed meanwhile
         self._dataset = self._read(order)
         if policy.hide:
+            assert isinstance(self._dataset, Dataset)
             self._dataset = site.sanitized(self._dataset, policy.hide)
         if order.job.epsilon is not None and (rule := site.ledger.reserve(order, policy)):
             raise self._refusal(rule)
         site.audit.move(order.id, "accepted")
         return order.job, max(1, policy.min_count)
 
-    def commit(self, job: Job) -> Dataset:
+    def commit(self, job: Job) -> Dataset | ShardedDataset:
         """Charging only now means that another party's refusal costs this one nothing."""
         assert self.order is not None
         if job.epsilon is not None:
@@ -115,6 +125,8 @@ class Hearing:
         rule = policy.broken_rule(job, len(order.conduct.members), bool(self._site.reading.person))
         if policy.hide and any(order.key_rules.values()):
             rule = "hide"  # other keys make other baskets, and so a second sanitised version
+        if self._site.reading.scheduler and (policy.hide or job.needs_one_process):
+            rule = "scheduler"
         if not rule and job.epsilon is not None:
             rule = self._site.ledger.shortfall(order, policy)
         if rule:
@@ -143,7 +155,7 @@ class Hearing:
         if state != "approved":
             raise self._refusal("approval")
 
-    def _read(self, order: Order) -> Dataset:
+    def _read(self, order: Order) -> Dataset | ShardedDataset:
         reading = self._site.reading
         # A key rule of this party's own stands; a join compares it with the others'.
         rules = {name: getattr(reading, name) or rule for name, rule in order.key_rules.items()}

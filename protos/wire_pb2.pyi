@@ -25,6 +25,7 @@ class Rule(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     POLICY: _ClassVar[Rule]
     MECHANISMS: _ClassVar[Rule]
     HIDE: _ClassVar[Rule]
+    SCHEDULER: _ClassVar[Rule]
 NO_RULE: Rule
 ALLOW_EXACT: Rule
 EPSILON_BUDGET: Rule
@@ -41,6 +42,7 @@ MEMBERS: Rule
 POLICY: Rule
 MECHANISMS: Rule
 HIDE: Rule
+SCHEDULER: Rule
 
 class Frame(_message.Message):
     __slots__ = ("sequence", "offer", "signed_key", "signed_keys", "vector", "size", "consumed", "resume_at", "awaiting_approval", "farewell")

@@ -11,6 +11,7 @@ from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identi
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
+from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.options import parse
@@ -69,7 +70,9 @@ class Network:
         """The release as each member has it, the coordinator's first."""
         job = parse(Job, {"exact": "epsilon" not in options, **options})
         baskets = [
-            part if isinstance(part, Dataset) else read(part, Reading(), keyed=job.vertical)
+            part
+            if isinstance(part, Dataset | ShardedDataset)
+            else read(part, Reading(), keyed=job.vertical)
             for part in parts
         ]
         return _together(

@@ -39,16 +39,22 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
         raise InputError(
             "--layout, --protocol and --colluders are for several parties; use `simulate`."
         )
-    from veilmine.core.data.reader import read_together
+    _check_clusters(asked)
+    from veilmine.core.data.shards import ShardedDataset
     from veilmine.core.protocols.pool import Pool
     from veilmine.core.run import at_once, run
+    from veilmine.party.data import read_site
 
     meter, labels = Meter(progress), _labels(asked, [])
     with meter.phase("read"):
         sites = asked.sites
-        together = read_together([it.data for it in sites], [it.reading for it in sites])
+        together = read_site([it.data for it in sites], [it.reading for it in sites])
         readings = [together.description]
-    release = at_once(run(Pool(), together, with_codes(asked.job, labels), meter))
+    try:
+        release = at_once(run(Pool(), together, with_codes(asked.job, labels), meter))
+    finally:
+        if isinstance(together, ShardedDataset):
+            together.baskets.shards.close()
     return _conclude(asked, release, [], readings, labels, meter, started)
 
 
@@ -69,6 +75,7 @@ def simulate(
     asked = request(_per_party(data), options, (Job, Reading, Splitting, Network, Output))
     parties = asked.party_names()
     asked.job.check_parties(len(parties))
+    _check_clusters(asked)
     asked.splitting.check_layout(asked.job.vertical)
     if len(asked.sites) > 1 and asked.splitting != Splitting(len(parties)):
         raise InputError(
@@ -85,6 +92,11 @@ def simulate(
         release = members.release(meter.record, readings.__setitem__)
         described = [readings[party] for party in sorted(readings)]
         return _conclude(asked, release, parties, described, labels, meter, started)
+
+
+def _check_clusters(asked: Request) -> None:
+    if any(site.reading.scheduler for site in asked.sites):
+        asked.job.check_shards()
 
 
 def _per_party(data: Any) -> list[Any]:

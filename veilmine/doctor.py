@@ -75,12 +75,12 @@ def _stores(folder: Path, role: str) -> str:
 
 
 def _data(data: str, reading: Reading) -> str:
-    from veilmine.core.data.reader import read
+    from veilmine.party.data import read_site
 
-    dataset = read(data, reading)
+    dataset = read_site([data], [reading])
     found = f"{dataset.description}; {len(dataset.baskets):,} baskets"
     try:
-        read(data, reading, True)
+        read_site([data], [reading], True)
     except InputError as error:
         return f"{found}. It cannot serve a vertical job: {error}"
     return found

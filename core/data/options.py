@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
@@ -67,6 +68,15 @@ def _edges(written: str) -> tuple[str, list[float]]:
             f" got {written!r}."
         )
     return column.strip(), edges
+
+
+def _scheduler(value: Any) -> str:
+    address = re.fullmatch(r"(?:t(?:cp|ls)://)?(?:[\w.-]+|\[[\w:.]+\]):(\d{1,5})", text(value))
+    if not address or not 0 < int(address[1]) < 1 << 16:
+        raise ValueError(
+            "must be a Dask scheduler's address, as tcp://HOST:PORT or tls://HOST:PORT"
+        )
+    return address[0]
 
 
 def _file(value: Any) -> Path:
@@ -148,6 +158,10 @@ class Reading:
     )
     header: bool = option(switch, "The first line is a header; a basket file's is skipped.", False)
     no_header: bool = option(switch, "The first line is data; columns are c1, c2, ...", False)
+
+    scheduler: str | None = option(
+        _scheduler, "Keep Parquet data on this Dask cluster of your own.", metavar="ADDRESS"
+    )
 
     def __post_init__(self) -> None:
         if self.header and self.no_header:

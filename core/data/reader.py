@@ -66,6 +66,11 @@ def read_rows(source: Source, reading: Reading, keyed: bool) -> "Rows":
 def _parts(
     sources: Sequence[Source], readings: Sequence[Reading], keyed: bool
 ) -> "list[Dataset | Rows]":
+    if any(reading.scheduler for reading in readings):
+        raise InputError(
+            "This needs all rows in one process. Drop --scheduler, which serves `mine`, `party`,"
+            " and `simulate` with a folder for each party."
+        )
     pairs = [
         (file, reading)
         for source, reading in zip(sources, readings, strict=True)

@@ -32,7 +32,7 @@ _SHOWN = 20
 )
 @flags(Job, only=THRESHOLDS)
 @flags(Hiding)
-@flags(Reading, without=["person"])
+@flags(Reading, without=["person", "scheduler"])
 @quiet_flag
 def hide(data: str, rules: str, out: Path, quiet: bool, **options: Any) -> None:
     """Sanitise DATA so that chosen rules cannot be mined from it.

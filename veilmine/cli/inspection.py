@@ -25,7 +25,7 @@ _SHAPES = 5
 
 @click.command()
 @click.argument("data", nargs=-1)
-@flags(Reading)
+@flags(Reading, without=["scheduler"])
 @click.option(
     "--layout",
     type=click.Choice(["horizontal", "vertical"]),

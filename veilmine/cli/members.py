@@ -124,7 +124,10 @@ def party(folder: Path, federation: Path, data: str, **options: Any) -> None:
     from veilmine.party.site import Site
 
     identity, members = files.enrolled(folder, federation, "party")
-    Policy.load(folder)
+    if Policy.load(folder).hide and options.get("scheduler"):
+        raise InputError(
+            "[hide] in policy.toml needs all rows in one process. Drop it, or --scheduler."
+        )
     with files.sole_service(folder):
         site = Site(folder, identity, members, data, parse(Reading, options))
         click.echo(f"Read as: {printable(site.dataset(site.reading).description)}.", err=True)

@@ -23,6 +23,7 @@ from veilmine.coordinator.rounds import coordinate
 from veilmine.coordinator.server import Switchboard, serve
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
 from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
 from veilmine.core.job import Job
 from veilmine.core.log import Relay, log
@@ -121,14 +122,14 @@ async def _coordinator(
 
 
 async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:
-    def load(job: Job) -> Dataset:
+    def load(job: Job) -> Dataset | ShardedDataset:
         source: Dataset | OwnFile = receive_order(caller)
         if isinstance(source, Dataset):
             return source
-        from veilmine.core.data.reader import read  # only parties with a file need Polars
+        from veilmine.party.data import read_site  # only parties with a file need Polars
 
         try:
-            dataset = read(source.path, source.reading, keyed=job.vertical)
+            dataset = read_site([source.path], [source.reading], keyed=job.vertical)
         except InputError as error:
             raise InputError(f"{identity.member.name}: {error}") from None
         caller.send(Described(dataset.description))

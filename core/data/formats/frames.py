@@ -221,9 +221,33 @@ def _looks_like_matrix(array: np.ndarray) -> bool:
 def read_parquet(path: Path, reading: Reading) -> Table:
     # Given a name, Polars would take its brackets and stars as a pattern.
     frame = pl.scan_parquet(BytesIO(content_of(path)))
-    try:
+    with _as_parquet(path):
         _check_height(str(path), frame.select(pl.len()).collect().item())
         return _PolarsTable(str(path), frame, reading)
+
+
+def parquet_height(path: Path) -> int:
+    """From the footer alone."""
+    with _as_parquet(path):
+        return int(_scan(path).select(pl.len()).collect().item())
+
+
+def parquet_part(path: Path, rows: range, reading: Reading) -> Table:
+    """Some rows of a file that may be too large to hold."""
+    with _as_parquet(path):
+        table = _PolarsTable(str(path), _scan(path).slice(rows.start, len(rows)), reading)
+    table.is_part = True
+    return table
+
+
+def _scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(
             f"{path} is not a whole Parquet file ({error}). Export it again."

@@ -39,12 +39,13 @@ def identified(
     person: Coded | None,
     reading: Reading,
     keyed: bool,
+    is_part: bool = False,
 ) -> Rows:
     """`parts` are the key's columns, if there is a key. They and `person` are tidied."""
     keys = canonical_key(parts, reading, keyed) if parts else None
     persons = person and canonical_id(str(reading.person), person, reading)
     for name, column in (("key", keys), ("person", persons)):
-        if len(rows.items) and column and not len(column.values):
+        if len(rows.items) and column and not len(column.values) and not is_part:
             raise InputError(f"There is a blank {name} in every row. Correct --{name}.")
     if keyed and persons:
         persons = keys  # the same column, but a date in it has been rewritten

@@ -58,7 +58,7 @@ def read_table(table: Table, side: Table | None, reading: Reading, keyed: bool) 
                 columns = {at: column.at(kept).compact() for at, column in columns.items()}
         parts = {name: columns[at] for name, at in zip(reading.key, uses.keys, strict=True)}
         person = columns[uses.person[0]] if uses.person else None
-        read = identified(rows, _description(reading), parts, person, reading, keyed)
+        read = identified(rows, _description(reading), parts, person, reading, keyed, table.is_part)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
     return replace(read, dropped={"quantity of zero or less": height - len(rows)}, roles=uses.roles)

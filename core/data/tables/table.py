@@ -83,6 +83,8 @@ class Header:
 
 
 class Table(Header, ABC):
+    is_part = False  # of a larger table, whose other rows may have the keys that these lack
+
     @abstractmethod
     def cells(self, singles: list[int], values: list[int], missing: Collection[str]) -> Cells:
         """These columns alone, tidied: `singles` each by itself, and `values` together."""

@@ -1,0 +1,27 @@
+"""A site's rows: read into this process or, given a scheduler, onto its own cluster."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+from veilmine.core.data.dataset import Dataset
+from veilmine.core.data.options import Reading
+from veilmine.core.data.reader import Source, read_together
+from veilmine.core.data.shards import ShardedDataset
+from veilmine.core.errors import InputError
+
+
+def read_site(
+    sources: Sequence[Source], readings: Sequence[Reading], keyed: bool = False
+) -> Dataset | ShardedDataset:
+    address, *others = {reading.scheduler for reading in readings}
+    if others:
+        raise InputError("One site's data goes to one cluster; give all of it the same scheduler.")
+    if address is None:
+        return read_together(sources, readings, keyed)
+    if keyed:
+        raise InputError("A vertical job joins all keys in one process. Drop --scheduler.")
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'veilmine[dask]'")
+    from veilmine.party.cluster.loading import load
+
+    return load(sources, readings, address)
