@@ -78,7 +78,7 @@ def _mechanism(name: str) -> Any:
 def _admitted(baskets: B, job: Job, pool: Pool) -> B:
     names = baskets.names
     if job.exclude and job.vertical and isinstance(pool, JointPool) and pool.index is not None:
-        mine = f"{pool.roster[pool.index]}:"
+        mine: str = f"{pool.roster[pool.index]}:"
         job = replace(job, exclude=(*job.exclude, *(it.removeprefix(mine) for it in job.exclude)))
     if job.exclude:
         names = job.without_excluded(names)
