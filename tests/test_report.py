@@ -19,6 +19,7 @@ from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import parse
 from veilmine.core.release import Release
 from veilmine.fetched import open_result
+from veilmine.report.statement import statement
 from veilmine.report.wording import percent
 from veilmine.result import Roster
 
@@ -173,3 +174,13 @@ def test_a_notebook_shows_the_best_rules_as_text():
     assert f"first 10 of {len(reference.rules(reference.frequent(baskets, 2), 0.5))}." in cell
     assert "Itemset" in veilmine.mine(baskets, min_count=2, no_rules=True)._repr_html_()
     assert "No item is frequent" in veilmine.mine(baskets, min_count=9)._repr_html_()
+
+
+@pytest.mark.parametrize("plugin", [{"protocol": "ring"}, {"mechanism": "theirs"}])
+def test_the_page_does_not_vouch_for_a_plugin(plugin):
+    private = {"epsilon": 1, "catalogue": ["a"]} if "mechanism" in plugin else {}
+    result = veilmine.mine([["a"]] * 9, min_count=1, **private)
+    said = statement(replace(result, job=replace(result.job, **plugin), parties=3))
+    assert not said.is_protected
+    assert "cannot vouch" in said.guarantee[0]
+    assert "never one party's counts" not in str(said.learned)

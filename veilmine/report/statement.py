@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from veilmine.core.plugins import MECHANISMS, PROTOCOLS
 from veilmine.report.wording import budget, counted, listed, scheme
 from veilmine.result import Result
 
@@ -26,7 +27,9 @@ class Statement:
 
 def statement(result: Result) -> Statement:
     setting, took_part = _setting(result)
-    spent = budget(result)
+    spent, job = budget(result), result.job
+    if PROTOCOLS.is_plugin(job.protocol) or MECHANISMS.is_plugin(job.mechanism):
+        return _unvouched(result, setting, took_part, job.protocol or job.mechanism)
     if spent:
         protection = f"{'Local' if result.guarantee else 'Differential'} privacy: {spent}"
     elif result.guarantee:
@@ -41,6 +44,22 @@ def statement(result: Result) -> Statement:
         took_part=took_part,
         guarantee=list(_guarantee(result)),
         learned=list(_learned(result)),
+        limits=list(_limits(result)),
+    )
+
+
+def _unvouched(result: Result, setting: str, took_part: str, plugin: str) -> Statement:
+    claim = f" It was given a budget of {budget(result)}." if budget(result) else ""
+    return Statement(
+        setting,
+        f"By the plug-in {plugin}: protection unknown",
+        is_protected=False,
+        took_part=took_part,
+        guarantee=[
+            f"This job ran the plug-in {plugin}, whose privacy veilmine cannot vouch for.{claim}",
+            "Treat this page as data that may be personal.",
+        ],
+        learned=[("Every member", "The result, and whatever else the plug-in shows it.")],
         limits=list(_limits(result)),
     )
 
