@@ -172,6 +172,7 @@ def test_the_date_column_can_be_named():
         (["01/02/24"], {"date_bucket": "day"}, "'01/02/24'.*--date-format"),
         (["01/02/24"], {"date_format": "%d/%m/%Y"}, "'01/02/24'"),
         (["01/02/2024", "13/02/2024"], {}, "day first or month first.*--date-format none"),
+        (["6 May 2024"], {}, "as text.*--date-format"),
         (["1.2.24"], {}, "--date-format '%d.%m.%y'"),
         (["2024-01-01", "2024-02-30"], {"date_bucket": "day"}, "'2024-02-30'.*--missing"),
         (["2024-01-01", "2024-01-02", "01/02/2024"], {"date_bucket": "day"}, "'01/02/2024'"),

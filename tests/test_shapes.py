@@ -105,6 +105,7 @@ def test_a_very_wide_matrix(file):
         ("a,b\n1,x\n", {"bins": "a=9:5"}, "rising edges"),
         ("a,b\n1,x\n", {"bins": "c=5"}, "no column 'c'.*--bins"),
         ("id,item,n\n1,a,2\n", LONG | {"bins": "n=5"}, "no column=value items"),
+        ("a,b\n1,01.02.2024\n", MATRIX, "'b' holds '01.02.2024'"),
         ("a,b\n1,maybe\n", MATRIX, "'b' holds 'maybe'"),
         ("id,a\n1,1\n2,0\n3,1\n", MATRIX, "looks like an id.*--key"),
         ("a,b\n1,0\n1\n", MATRIX, "line 3: expected 2 values, found 1"),

@@ -64,7 +64,7 @@ def as_workbook(path, sheets=None):
     options = {"default_date_format": "dd/mm/yy", "strings_to_formulas": False}
     with xlsxwriter.Workbook(path, options) as book:
         for name, rows in (
-            sheets or {"Sales": [[], ["Sales"], [], HEADER, *ROWS], "E": []}
+            sheets or {"Sales": [[], ["Sales"], [], HEADER, *ROWS], "E": [["Note"]]}
         ).items():
             sheet = book.add_worksheet(name)
             for at, row in enumerate(rows):
@@ -207,6 +207,15 @@ def test_limits_on_size(tmp_path, monkeypatch):
         file.truncate(text.MAX_FILE + 1)
     with pytest.raises(InputError, match="has more than"):
         read(tmp_path / "a.csv", Reading())
+
+
+def test_a_stray_cell_does_not_exhaust_memory(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "tea")
+        sheet.write("XFD1048576", "jam")
+    with pytest.raises(InputError, match="reaches cell XFD1048576"):
+        read(tmp_path / "a.xlsx", Reading())
 
 
 def test_a_query_cannot_write(tmp_path):

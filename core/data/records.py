@@ -8,12 +8,14 @@ kernels, since `read_csv` needs rows of one width, pads short ones unseen, and l
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from veilmine.core.data.text import Text
 
 BATCH = 1 << 20  # characters, and so also the limit on a record that spans lines
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_TABLE_BATCHES = 4  # a table makes many more calls on each batch, so it takes several at once
 _WIDEST = 100  # columns; past this, checking for strict CSV costs more than it saves
 
 
@@ -64,8 +66,9 @@ class Records:
 def records(text: Text, separator: str, width: int = 0) -> Iterator[Records]:
     """`width` is the number of columns, in a table."""
     content = text.content
+    size = BATCH * (_TABLE_BATCHES if width else 1)
     while text.start < len(content):
-        stop, quoted = content.find("\n", text.start + BATCH) + 1 or len(content), None
+        stop, quoted = content.find("\n", text.start + size) + 1 or len(content), None
         strict = bool(width) and _is_strict(content[text.start : stop], separator, width)
         if not strict and content.find('"', text.start, stop) >= 0:
             lines, _ = quoted = _split_quoted(content[text.start : stop], separator)
@@ -85,6 +88,12 @@ def _is_strict(batch: str, separator: str, width: int) -> bool:
     """Whether this is RFC 4180 with `width` fields in every record, bar trailing separators."""
     if width > _WIDEST or separator == " " or not separator.isascii():
         return False
+    if '"' not in batch:  # the usual case, and several times quicker than the pattern
+        raw = np.frombuffer(batch.encode(), np.uint8)
+        marks = raw.compress((raw == ord(separator)) | (raw == ord("\n"))).tobytes()
+        row = f"{separator * (width - 1)}\n".encode()
+        if batch.endswith("\n") and marks == row * (len(marks) // width):
+            return True
     between = rf"\x{{{ord(separator):x}}}"
     field = rf'(?:{QUOTED}|[^"\n{between}]*)'
     record = rf"{field}(?:{between}{field}){{{width - 1}}}{between}*"

@@ -37,7 +37,7 @@ def open_source(source: Any, reading: Reading) -> Any:
     if suffix in _WORKBOOKS:
         from veilmine.core.data.formats.workbook import read_sheet
 
-        return read_sheet(path, reading.sheet)
+        return read_sheet(path, reading)
     if suffix in (".parquet", ".pq"):
         from veilmine.core.data.formats.frames import read_parquet
 
@@ -67,7 +67,7 @@ def side_table(path: Path, reading: Reading, lookup: bool = False) -> "Table":
     link = () if lookup else reading.customer_key[-1:]
     own = Reading(header=True, encoding=reading.encoding, customers=path, customer_key=link)
     book = suffix_of(path) in _WORKBOOKS
-    table = table_in(read_sheet(path, None, first=True) if book else open_source(path, own), own)
+    table = table_in(read_sheet(path, own, first=True) if book else open_source(path, own), own)
     if table is None:
         raise InputError(f"{path} has no named columns. Write each of its lines as a JSON object.")
     return table

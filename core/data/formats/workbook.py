@@ -1,18 +1,26 @@
 """Excel workbooks. A sheet is read as the CSV that it would be saved as, titles and all."""
 
+import re
 import zipfile
+import zlib
 from io import BytesIO
 from pathlib import Path
 
 import polars as pl
 
-from veilmine.core.data.layout import listed
+from veilmine.core.data.layout import TITLE_ROWS, listed
+from veilmine.core.data.options import Reading
 from veilmine.core.data.text import Text, check_unpacked, content_of
 from veilmine.core.errors import InputError
+from veilmine.core.names import tidy_name
+
+MAX_CELLS = 200_000_000
+_EXTENT = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 
 
-def read_sheet(path: Path, name: str | None, first: bool = False) -> Text:
-    """The named sheet, or else the only one that is visible and filled, or the `first` such."""
+def read_sheet(path: Path, reading: Reading, first: bool = False) -> Text:
+    """The sheet that is named, or the only one that fits the options, or the `first` that does."""
+    name, wanted = reading.sheet, set(map(str.casefold, reading.named_columns))
     try:
         import fastexcel
     except ImportError:
@@ -23,6 +31,7 @@ def read_sheet(path: Path, name: str | None, first: bool = False) -> Text:
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
             check_unpacked(path, sum(part.file_size for part in archive.infolist()))
+            _check_extents(path, archive)
         book = fastexcel.read_excel(content)
         names = [it for it in book.sheet_names if not name or it.casefold() == name.casefold()]
         if not names:
@@ -36,13 +45,15 @@ def read_sheet(path: Path, name: str | None, first: bool = False) -> Text:
         sheets = [it for it in sheets if it.height and (name or it.visible == "visible")]
         if not sheets:
             raise InputError(f"{path} is empty. Check the path and --sheet.")
+        if len(sheets) > 1:
+            sheets = [it for it in sheets if wanted <= _top_cells(it.to_polars())] or sheets
         if len(sheets) > 1 and not first:
             raise InputError(
                 f"{path} has the sheets {listed([it.name for it in sheets])}."
                 " Say which with --sheet."
             )
         cells = sheets[0].to_polars()
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, fastexcel.FastExcelError) as error:
         raise InputError(
             f"{path} cannot be read as a workbook ({str(error).splitlines()[0]}). Save it again as"
             " .xlsx without a password, or as CSV."
@@ -52,3 +63,23 @@ def read_sheet(path: Path, name: str | None, first: bool = False) -> Text:
     lines = cells.write_csv(include_header=False).replace("\r\n", "\n").replace("\r", "\n")
     blank = len(lines) - len(lines.lstrip(",\n"))
     return Text(path, lines, lines.rfind("\n", 0, blank) + 1, ",")
+
+
+def _top_cells(cells: pl.DataFrame) -> set[str]:
+    rows = cells.head(TITLE_ROWS + 1).rows()
+    return {tidy_name(cell).casefold() for row in rows for cell in row if cell}
+
+
+def _check_extents(path: Path, archive: zipfile.ZipFile) -> None:
+    """A sheet is held as a full grid, so one stray cell far from the rest would exhaust memory."""
+    for part in archive.namelist():
+        with archive.open(part) as file:
+            extent = _EXTENT.search(file.read(4096))
+        if not extent:
+            continue
+        columns = sum(26**at * (letter - 64) for at, letter in enumerate(extent[1][::-1]))
+        if columns * int(extent[2]) > MAX_CELLS:
+            raise InputError(
+                f"{path} has a sheet that reaches cell {(extent[1] + extent[2]).decode()}, and so"
+                f" spans more than {MAX_CELLS:,} cells. Delete the unused rows and columns."
+            )

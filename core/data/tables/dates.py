@@ -19,6 +19,8 @@ _ISO = (
 )
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _YEAR_LAST = rf"\A(?:{_DAY}[-/.]{_MONTH}|{_MONTH}[-/.]{_DAY})[-/.](?:19|20)?\d\d(?: \d\d?:|\z)"
+_NAMED = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_SPELT = rf"\A(?:{_DAY}[ -]{_NAMED}|{_NAMED} {_DAY},?)[ -](?:19|20)?\d\d(?: |\z)"
 _EXAMPLES = "as in %d/%m/%Y for day first or %m/%d/%Y for month first"
 
 
@@ -49,10 +51,15 @@ def _unasked(name: str, values: pl.Series, reading: Reading) -> pl.Series:
 
 def _refuse_unknown_order(name: str, values: pl.Series) -> None:
     """As text, one party's 01/02/2024 would match another's, which may be a month later."""
-    dates = values.filter(values.str.contains(_YEAR_LAST))
+    dates = values.filter(values.str.contains(f"{_YEAR_LAST}|{_SPELT}"))
     if 2 * len(dates) <= len(values):  # among ids, a few may look like dates by chance
         return
     example = str(dates.min())
+    if re.search(_NAMED, example):
+        raise InputError(
+            f"The key column {name!r} holds dates such as {example!r}, which a join cannot compare"
+            f" as text. Give --date-format, as in '%d %b %Y', or {NO_DATES} if they are not dates."
+        )
     _, mark, _, _, year, *time = re.split(r"(\D)", example)
     rest = (
         ("%Y" if len(year) == 4 else "%y") + " %H:%M" * bool(time) + ":%S" * (time.count(":") > 1)

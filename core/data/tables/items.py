@@ -15,6 +15,7 @@ from veilmine.core.errors import InputError
 from veilmine.core.names import BETWEEN
 
 _YES, _NO = ("true", "t", "yes", "y", "x"), ("false", "f", "no", "n")
+_AMOUNT = r"\A[-+(−]?\d+(?:[,.'\s]\d{3})*(?:[.,]\d+)?[-)]?\z"
 _PRINTED_LIST = r"""\A\[(?:['"].*['"]|[\d, ]*)\]\z"""  # as pandas saves a column of lists
 
 
@@ -97,7 +98,7 @@ def _signed(values: pl.Series) -> pl.Series:
     """Numbers of the right sign, or null. The sign is the same whatever commas and points mean."""
     numbers = values.cast(pl.Float64, strict=False)
     if numbers.has_nulls():
-        digits = values.str.replace_all(r"[,.'\s]", "")
+        digits = values.str.extract(_AMOUNT, 0).str.replace_all(r"[,.'\s]", "")
         digits = digits.str.replace(r"\A(?:\((\d+)\)|(\d+)-|−(\d+))\z", "-$1$2$3")
         numbers = numbers.fill_null(digits.cast(pl.Float64, strict=False))
     return numbers.fill_nan(0)
