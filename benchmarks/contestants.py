@@ -40,8 +40,10 @@ def _veilmine(run: Run, *arguments: str | Path) -> Command:
     return [inputs.VEILMINE, *arguments, "--min-support", run.job.min_support, "--out", run.out]
 
 
-def _simulate(run: Run) -> list[Command]:
-    return [_veilmine(run, "simulate", run.job.data.pooled, "--parties", str(PARTIES), "--exact")]
+def simulate(name: str, *options: str, parties: int = PARTIES) -> Contestant:
+    """An exact job on the pooled file, which veilmine cuts."""
+    job = ["--parties", str(parties), "--exact", *options]
+    return Contestant(name, lambda run: [_veilmine(run, "simulate", run.job.data.pooled, *job)])
 
 
 def _simulate_files(run: Run) -> list[Command]:
@@ -103,7 +105,7 @@ def _free_addresses(count: int) -> list[str]:
         return ["{}:{}".format(*probe.getsockname()) for probe in probes]
 
 
-SIMULATE = Contestant("veilmine simulate", _simulate)
+SIMULATE = simulate("veilmine simulate")
 SIMULATE_FILES = Contestant("veilmine simulate, a file per party", _simulate_files)
 API = Contestant("veilmine.simulate() in a script", _api)
 VERTICAL = Contestant("veilmine simulate", _vertical)
@@ -117,6 +119,11 @@ MPYC_VERTICAL = Contestant("MPyC, rows already aligned", _mpyc_vertical, "peers"
 SPU = Contestant("SPU RR22 (reveals the matches, mines nothing)", _spu, "spu", only_joins=True)
 PYFIM = Contestant("pyfim (no privacy)", lambda run: [_peer(run, "pyfim")], "peers")
 MLXTEND = Contestant("mlxtend (no privacy)", lambda run: [_peer(run, "mlxtend")], "peers")
+MLXTEND_ITEMSETS = Contestant(
+    "mlxtend, no rules (no privacy)",
+    lambda run: [_peer(run, "mlxtend", "--no-rules", "--encoding", "dense")],
+    "peers",
+)
 # With the rare items gone the frame is narrow, and dense becomes the faster encoding.
 MLXTEND_PREFILTERED = Contestant(
     "mlxtend, rare items dropped first (no privacy)",

@@ -51,7 +51,9 @@ def command(root: Path, *line: str | Path) -> None:
 
 
 @contextmanager
-def running(root: Path, shares: Sequence[Path]) -> Iterator[dict[str, int]]:
+def running(
+    root: Path, shares: Sequence[Path], reading: Sequence[str] = (), policy: str = ""
+) -> Iterator[dict[str, int]]:
     """A federation on loopback, set up as its operators would. Yields each service's process id."""
     roles = {"hub": "coordinator", "ann": "analyst"} | {it.stem: "party" for it in shares}
     for name, role in roles.items():
@@ -61,8 +63,8 @@ def running(root: Path, shares: Sequence[Path]) -> Iterator[dict[str, int]]:
     command(root, "federation", *roles, "--address", address, "--out", "federation.toml")
     lines = {"hub": ["coordinator", "hub"]}
     for share in shares:
-        (root / share.stem / "policy.toml").write_text("allow_exact = true\n")
-        lines[share.stem] = ["party", share.stem, "--data", share.name]
+        (root / share.stem / "policy.toml").write_text(f"allow_exact = true\n{policy}")
+        lines[share.stem] = ["party", share.stem, "--data", str(share), *reading]
     with ExitStack() as stack:
         services = {}
         for name, line in lines.items():

@@ -59,10 +59,11 @@ def repeated(name: str, times: int) -> Source:
     return make
 
 
-def generated(baskets: int, items: int, seed: int) -> Source:
+def generated(baskets: int, items: int, seed: int, mean_length: int = 10) -> Source:
     def make(_: Path, scratch: Path) -> Data:
         target = scratch / f"generated-{seed}.dat"
         shape = ["--baskets", str(baskets), "--items", str(items), "--seed", str(seed)]
+        shape += ["--mean-length", str(mean_length)]
         measure([[VEILMINE, "generate", *shape, "--out", target]])
         return Data(target)
 

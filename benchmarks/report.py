@@ -45,7 +45,7 @@ def markdown(rows: Sequence[Row], repeats: int) -> str:
     notes = (
         f"Whole commands, median of {repeats}. CPU is summed over all processes; the peak is the "
         "largest single\nprocess. Bytes and rounds are the `cost` in veilmine's run.json. Ratio "
-        f"is a row's time over that of\nthe first row of its case.\n{_hardware()}."
+        f"is a row's time over that of\nthe first row of its case.\n{hardware()}."
     )
     return "\n".join([HEADER, *map(_line, rows), "", notes])
 
@@ -68,7 +68,7 @@ def _figures(outcome: Outcome) -> list[str]:
     return [f"{cost.wall:.2f}", f"{cost.cpu:.2f}", f"{cost.peak_mb:.0f}", *sent]
 
 
-def _hardware() -> str:
+def hardware() -> str:
     model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (

@@ -2,14 +2,18 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.cases import Case, run_case
+from benchmarks.cases import Case, Outcome, run_case
+from benchmarks.contestants import Contestant
 from benchmarks.inputs import VEILMINE
 
 REQUIREMENTS = {"peers": "benchmarks/requirements.txt", "spu": "benchmarks/requirements-spu.txt"}
+
+Outcomes = Mapping[str, Mapping[Contestant, Outcome]]  # by case
+Verdicts = Iterable[tuple[str, bool]]  # on targets that the table cannot show, and whether met
 
 
 def options(description: str | None, names: Sequence[str], repeats: int) -> argparse.ArgumentParser:
@@ -22,7 +26,11 @@ def options(description: str | None, names: Sequence[str], repeats: int) -> argp
     return parser
 
 
-def main(cases: Sequence[Case], description: str | None) -> int:
+def main(
+    cases: Sequence[Case],
+    description: str | None,
+    judge: Callable[[Outcomes], Verdicts] = lambda _: (),
+) -> int:
     """Print the table. The status is 1 if a contestant failed or a target was missed."""
     parser = options(description, [case.name for case in cases], repeats=3)
     for name in _environments(cases):
@@ -44,11 +52,13 @@ def main(cases: Sequence[Case], description: str | None) -> int:
         parser.error(f"no {VEILMINE}: run `make setup`, then use .venv/bin/python")
     pythons["veilmine"] = Path(sys.executable)
 
-    rows: list[report.Row] = []
-    for case in chosen:
-        rows += report.compare(case, run_case(case, args.data, pythons, args.repeats))
+    outcomes = {case.name: run_case(case, args.data, pythons, args.repeats) for case in chosen}
+    rows = [row for case in chosen for row in report.compare(case, outcomes[case.name])]
     print(report.markdown(rows, args.repeats))
-    return 0 if all(row.met for row in rows) else 1
+    verdicts = list(judge(outcomes))
+    for finding, met in verdicts:
+        print(f"- {finding}: {'met' if met else '**missed**'}")
+    return 0 if all(row.met for row in rows) and all(met for _, met in verdicts) else 1
 
 
 def _environments(cases: Sequence[Case]) -> list[str]:

@@ -34,6 +34,7 @@ def main() -> None:
     parser = command.options(__doc__)
     parser.add_argument("--encoding", choices=["sparse", "dense"], default="sparse")
     parser.add_argument("--prefilter", action="store_true")
+    parser.add_argument("--no-rules", action="store_true")
     args = parser.parse_args()
 
     baskets = command.read_baskets(args.data)
@@ -43,17 +44,20 @@ def main() -> None:
 
     # mlxtend compares floats and loses ties, so both thresholds sit just under the true ones.
     itemsets = fpgrowth(frame, (args.min_count - 0.5) / transactions, use_colnames=True)
+    counts = (itemsets["support"] * transactions).round().astype(int)
+    found = dict(zip(itemsets["itemsets"], counts, strict=True))
+    command.write_itemsets(args.out, found, transactions)
+    if args.no_rules:
+        command.write_rules(args.out, [])
+        return
+
     rules = association_rules(
         itemsets,
         transactions,
         min_threshold=float(args.min_confidence) - 1e-12,
         return_metrics=METRICS,
     )
-
-    for table in (itemsets, rules):
-        table["count"] = (table["support"] * transactions).round().astype(int)
-    counts = dict(zip(itemsets["itemsets"], itemsets["count"], strict=True))
-    command.write_itemsets(args.out, counts, transactions)
+    rules["count"] = (rules["support"] * transactions).round().astype(int)
     columns = ["antecedents", "consequents", "count", *METRICS]
     command.write_rules(args.out, rules[columns].itertuples(index=False))
 

@@ -1,0 +1,68 @@
+"""Awkward inputs, each small and large, and the jobs to run on them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks import inputs, tables
+from benchmarks.inputs import Data, Source
+
+Options = Mapping[str, str | int | bool]  # the API's keywords
+
+
+@dataclass(frozen=True)
+class Workload:
+    data: Source
+    min_support: str
+    jobs: Mapping[str, Options] = field(default_factory=lambda: {"exact": {}})
+    split: tuple[str, ...] = ()  # how `veilmine split` deals the baskets to the parties
+
+
+FEATURES: dict[str, Options] = {
+    "exact": {},
+    "top-k": {"top_k": True},  # k is the number of itemsets at the threshold
+    "closed": {"closed": True, "no_rules": True},
+    "maximal": {"maximal": True, "no_rules": True},
+    "fdm": {"protocol": "fdm"},
+    "sum": {"protocol": "sum"},
+    "fpgrowth": {"algorithm": "fpgrowth"},
+    "relim": {"algorithm": "relim"},
+    "ε = 4": {"epsilon": 4},
+}
+FORMATS: dict[str, Options] = {it: {"format": it} for it in ("csv", "parquet", "json", "spmf")}
+
+
+def _respelled(source: Source, name: str, spell: Callable[[int, list[str]], str]) -> Source:
+    def make(data: Path, scratch: Path) -> Data:
+        with source(data, scratch).pooled.open() as old, (scratch / name).open("wb") as new:
+            new.writelines(f"{spell(row, it.split())}\n".encode() for row, it in enumerate(old))
+        return Data(scratch / name)
+
+    return make
+
+
+def _with_serials(row: int, items: list[str]) -> str:
+    return " ".join([*items, str(10**7 + 2 * row), str(10**7 + 2 * row + 1)])
+
+
+def _with_long_names(_: int, items: list[str]) -> str:
+    return ",".join(f"{'Crème brûlée à la vanille de Madagascar ' * 4}n° {it}" for it in items)
+
+
+def _sized(size: str, baskets: int, chess: str) -> Iterator[tuple[str, Workload]]:
+    usual = inputs.generated(baskets, items=3_000, seed=11)
+    long = inputs.generated(baskets // 10, items=5_000, seed=12, mean_length=100)
+    named = _respelled(inputs.generated(baskets // 5, 3_000, 13), "named.csv", _with_long_names)
+    for name, workload in {
+        "usual": Workload(usual, "0.01", FEATURES),
+        "long-baskets": Workload(long, "0.08"),
+        "many-items": Workload(_respelled(usual, "serials.dat", _with_serials), "0.01"),
+        "long-names": Workload(named, "0.01"),
+        "skewed": Workload(usual, "0.01", split=("--parties", "6", "--skew", "3")),
+        "low-overlap": Workload(tables.cut(usual, parties=2, overlap="0.05"), "0.04"),
+        "many-rules": Workload(inputs.public("chess.dat"), chess, FORMATS),
+    }.items():
+        yield f"{name}-{size}", workload
+
+
+WORKLOADS = dict([*_sized("small", 10_000, "0.9"), *_sized("large", 500_000, "0.8")])
