@@ -5,11 +5,13 @@ import dataclasses
 import difflib
 import math
 import numbers
+import os
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, TypeVar
 
 from veilmine.core.errors import InputError
@@ -23,6 +25,15 @@ def option(convert: Converter, help: str, default: Any = None, metavar: str = ""
     """A field whose `convert` takes typed text or a Python value, and raises ValueError."""
     about = {"convert": convert, "help": help, "metavar": metavar}
     return dataclasses.field(default=default, metadata=about)
+
+
+def path_of(what: str) -> Converter:
+    def convert(value: Any) -> Path:
+        if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+            raise ValueError(f"must be the path of a {what}")
+        return Path(value)
+
+    return convert
 
 
 def flag_of(name: str) -> str:

@@ -1,13 +1,13 @@
 """A site's rows: read into this process or, given a scheduler, onto its own cluster."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import Source, read_together
 from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.errors import InputError
+from veilmine.core.extras import require
 
 
 def read_site(
@@ -20,8 +20,7 @@ def read_site(
         return read_together(sources, readings, keyed)
     if keyed:
         raise InputError("A vertical job joins all keys in one process. Drop --scheduler.")
-    if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'veilmine[dask]'")
+    require("distributed", "--scheduler")
     from veilmine.party.cluster.loading import load
 
     return load(sources, readings, address)

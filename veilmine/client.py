@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import grpc
 
 from veilmine.core.crypto.identity import ANALYST
+from veilmine.core.data.sources import is_path
 from veilmine.core.errors import InputError, JobError
 from veilmine.core.federation.files import enrolled
 from veilmine.core.federation.order import KEY_OPTIONS, Order
@@ -21,7 +22,7 @@ from veilmine.core.options import names_of, parse, refuse_unknown
 from veilmine.fetched import labels_of, open_result
 from veilmine.protos.service_pb2 import Chunk, JobId, JobStatus, PhaseReport
 from veilmine.protos.service_pb2_grpc import JobsStub
-from veilmine.request import Output, is_path, read_job_file
+from veilmine.request import Output, read_job_file
 from veilmine.result import Result
 from veilmine.staging import check_writable
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from veilmine.core.data.sources import is_path
 from veilmine.core.errors import LimitError
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.record import Record
@@ -12,7 +13,7 @@ from veilmine.core.job import VIEW_OPTIONS, Job, overriding
 from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import as_options, parse
 from veilmine.naming import Labels, relabel
-from veilmine.request import Output, is_path
+from veilmine.request import Output
 from veilmine.result import Cost, Result, Roster
 
 

@@ -10,12 +10,12 @@ import polars as pl
 
 from veilmine.core.arrays import Floats
 from veilmine.core.errors import InputError
+from veilmine.core.extras import require
 from veilmine.core.log import log
 from veilmine.core.options import parse
 from veilmine.core.randomization.design import check_listed
 from veilmine.core.randomization.options import Optimizing
 from veilmine.core.randomization.oracles import epsilon_of
-from veilmine.extras import require
 from veilmine.matrix_file import matrix_json
 from veilmine.records import checked_out, paths, read_records
 from veilmine.respondent import listed
@@ -43,7 +43,7 @@ class Front:
         return f"matrix-{self.points.index(point) + 1:03}.json"
 
     def save(self, folder: Any, inputs: Sequence[Path] = ()) -> None:
-        require("matplotlib", "plots")
+        require("matplotlib", "The plot")
         from veilmine.randomized_plots import plot_front
 
         files = list(map(self.file_of, self.points))
@@ -68,9 +68,9 @@ def optimize_rr(data: Any = None, **options: Any) -> Front:
             f"The commonest answer has a share of {commonest:.4g} before any report, so no matrix "
             f"keeps every posterior under {bound:g}. Raise --max-posterior, or correct the prior."
         )
-    require("pymoo", "optimize")
+    require("pymoo", "The search")
     if out:
-        require("matplotlib", "plots")
+        require("matplotlib", "The plot")
     from veilmine.core.randomization.optrr import Setting, search
 
     setting = Setting(prior, bound, float(how.epsilon))

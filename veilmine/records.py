@@ -8,10 +8,11 @@ from typing import Any
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
+from veilmine.core.data.sources import is_path
 from veilmine.core.errors import InputError
 from veilmine.core.options import names_of, parse, refuse_unknown
 from veilmine.core.randomization.options import NOT_READ
-from veilmine.request import Output, is_path
+from veilmine.request import Output
 from veilmine.respondent import items_of
 from veilmine.staging import check_writable
 
@@ -32,7 +33,8 @@ def paths(*given: Any) -> list[Path]:
 def read_records(data: Any, options: Mapping[str, Any]) -> tuple[Dataset, bool]:
     """And whether they are a table's rows. In a list, a record is as a respondent gives it."""
     reading = parse(Reading, options)
-    if (reading.columns or reading.private) and not (reading.shape or reading.item):
+    by_column = reading.columns or reading.private or (reading.bins and not reading.customers)
+    if by_column and not (reading.shape or reading.item):
         reading = replace(reading, shape="table")
     is_table = reading.shape == "table"
     if isinstance(data, Sequence) and not isinstance(data, str | bytes) and len(data):

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Reading, Splitting
-from veilmine.core.data.sources import is_files, is_server, side_tables
-from veilmine.core.data.sources import is_path as is_path
+from veilmine.core.data.sources import is_files, is_path, is_server, side_tables
 from veilmine.core.errors import InputError
 from veilmine.core.job import Conduct, Job, overriding
 from veilmine.core.options import (
@@ -20,10 +19,11 @@ from veilmine.core.options import (
     number,
     option,
     parse,
+    path_of,
     refuse_unknown,
     whole,
 )
-from veilmine.simulation.options import Network, folder_path
+from veilmine.simulation.options import Network
 from veilmine.staging import check_writable
 
 MAX_PARTIES = 200
@@ -32,7 +32,7 @@ _SIDE_TABLES = ("labels", "mapping", "customers")
 
 @dataclass(frozen=True)
 class Output:
-    out: Path | None = option(folder_path, "Folder to write the result to.", metavar="DIR")
+    out: Path | None = option(path_of("folder"), "Folder to write the result to.", metavar="DIR")
     format: str = option(
         choice("csv", "parquet", "json", "spmf"),
         "Format of the itemsets and rules.",
@@ -130,6 +130,8 @@ def sites_of(
             )
         tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
         options = overriding(saved, flags)
+    if any("data" not in table for table in tables):
+        raise InputError(f"{job_file}: give each [[party]] table its `data`.")
     if not tables:
         raise InputError("There is no data to read; name a file.")
     sites = [
@@ -244,6 +246,7 @@ def read_job_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: write each party as a [[party]] table.")
     for table in parties:
         refuse_unknown(table, ["name", "data", *names_of(Reading)])
-        table["data"] = located(table.get("data"))
+        if "data" in table:  # `submit` needs none: each party has its own
+            table["data"] = located(table["data"])
         table |= {name: beside(table[name]) for name in _SIDE_TABLES if name in table}
     return options

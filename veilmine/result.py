@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 import numpy as np
 
 from veilmine.core.arrays import blocks
+from veilmine.core.extras import require
 from veilmine.core.job import Job
 from veilmine.core.meter import Phase
 from veilmine.core.mining.rules import Rules
@@ -133,6 +134,7 @@ class Result:
 
     def to_pandas(self) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """The itemsets and the rules, with mlxtend's column names and frozensets."""
+        require("pandas", "to_pandas()")
         import pandas as pd
 
         tuples = self.tables.names(np.arange(len(self.release.itemsets)))

@@ -13,6 +13,7 @@ import polars as pl
 from veilmine.collected import MECHANISM, REPORTS, Reports
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
+from veilmine.core.data.sources import is_path
 from veilmine.core.errors import InputError
 from veilmine.core.job import Job
 from veilmine.core.log import log
@@ -30,7 +31,7 @@ from veilmine.core.randomization.options import (
 )
 from veilmine.core.randomization.top_k import TopK, interview
 from veilmine.records import checked_out, paths, read_records
-from veilmine.request import Output, is_path
+from veilmine.request import Output
 from veilmine.respondent import Randomizer, listed, settings
 from veilmine.result import Cost, Result
 from veilmine.staging import check_writable, staged
@@ -113,13 +114,20 @@ def _questions(
     catalogue = how.catalogue or ()
     if is_table:
         prefixes = tuple({name.partition("=")[0] + "=" for name in baskets.names})
-        if len(prefixes) == 1 and not any(it.startswith(prefixes) for it in catalogue):
+        if prefixes and not any(it.startswith(prefixes) for it in catalogue):
+            if len(prefixes) > 1:  # or one filled cell could have everybody's answer dropped
+                raise InputError(
+                    "The catalogue names none of the table's columns. Write its lines as "
+                    "column=value, or pick one column with --columns."
+                )
             # A lone column's answers may be listed without its name.
             answers = [name.partition("=")[2] for name in baskets.names]
             return replace(baskets, names=answers), [catalogue]
         return baskets, design.by_column(catalogue)
-    single = how.method == "auto" and not how.drop_unknown and (baskets.lengths == 1).all()
-    return baskets, [catalogue] if single or how.method in ANSWER_METHODS else None
+    if how.method in ANSWER_METHODS or how.matrix is not None:
+        return baskets, [catalogue]
+    told = how.method != "auto" or how.drop_unknown or how.max_items or how.top_k
+    return baskets, None if told or not design.are_answers(baskets) else [catalogue]
 
 
 def estimate(*reports: Any, progress: Progress | None = None, **options: Any) -> Estimate:

@@ -13,16 +13,16 @@ import polars as pl
 
 from veilmine.collected import MECHANISM, REPORTS, Reports
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.sources import is_path
 from veilmine.core.data.text import load
 from veilmine.core.errors import InputError
+from veilmine.core.extras import require
 from veilmine.core.log import printable
 from veilmine.core.options import parse
 from veilmine.core.randomization import design, id3
 from veilmine.core.randomization.mechanisms import OneRound, dense
 from veilmine.core.randomization.options import Learning, Randomizing, Trial
-from veilmine.extras import require
 from veilmine.records import checked_out, paths, read_records
-from veilmine.request import is_path
 from veilmine.respondent import Randomizer, items_of
 from veilmine.staging import staged
 from veilmine.survey import gathered
@@ -114,7 +114,7 @@ def tree(source: Any, **options: Any) -> Tree:
         found = Tree.load(source)
     else:
         if out:
-            require("matplotlib", "plots")
+            require("matplotlib", "The plot")
         found = _tried(source, _as_table(source, options, True), how, trial)
     if how.predict is not None:
         reading = _as_table(how.predict, options, "=" in found.classes[0])

@@ -1,7 +1,6 @@
 """How data is read, cut and generated. These settings never leave the party."""
 
 import math
-import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.errors import InputError
-from veilmine.core.options import choice, name_list, number, option, switch, text, whole
+from veilmine.core.options import choice, name_list, number, option, path_of, switch, text, whole
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 KEY_FORMATS = ("trim", "case", "zeros")
@@ -79,12 +78,6 @@ def _scheduler(value: Any) -> str:
     return address[0]
 
 
-def _file(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise ValueError("must be the path of a file")
-    return Path(value)
-
-
 @dataclass(frozen=True)
 class Reading:
     shape: str | None = option(
@@ -125,12 +118,14 @@ class Reading:
     date_column: str | None = option(
         text, "Key column that holds the date.  [default: inferred]", metavar="COL"
     )
-    labels: Path | None = option(_file, "Table of item ids and the names to show.", metavar="FILE")
+    labels: Path | None = option(
+        path_of("file"), "Table of item ids and the names to show.", metavar="FILE"
+    )
     mapping: Path | None = option(
-        _file, "Table of this site's item codes and their shared names.", metavar="FILE"
+        path_of("file"), "Table of this site's item codes and their shared names.", metavar="FILE"
     )
     customers: Path | None = option(
-        _file,
+        path_of("file"),
         "Table with a row per customer, whose columns add column=value items.",
         metavar="FILE",
     )

@@ -18,8 +18,8 @@ from veilmine.core.mining.assembly import from_mapping
 from veilmine.core.mining.candidates import Listed, Pairs
 from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy.estimates import private_release
+from veilmine.core.randomization.bits import CELLS
 from veilmine.core.randomization.mechanisms import Mechanism, OneRound
-from veilmine.core.randomization.oracles import CELLS
 from veilmine.core.randomization.top_k import TopK
 from veilmine.core.release import Release
 from veilmine.core.run import at_once

@@ -18,6 +18,13 @@ from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError
 from veilmine.core.privacy.truncation import truncated
 from veilmine.core.randomization import chance, oracles
+from veilmine.core.randomization.bits import (
+    bit_blocks,
+    bit_bounds,
+    bit_tally,
+    bits_at,
+    packed,
+)
 from veilmine.core.randomization.oracles import Direct, Oracle
 
 # Each term is a coefficient, and scores by item and report. For items of different columns, the
@@ -184,24 +191,24 @@ class Mask(OneRound):
 
     @property
     def bounds(self) -> list[int]:
-        return oracles.bit_bounds(len(self.items))
+        return bit_bounds(len(self.items))
 
     def _kept(self, records: int) -> Bools:
         return chance.coins(self.keep, records, len(self.items))
 
     def perturb(self, baskets: Baskets) -> Ints:
-        batches = oracles.bit_blocks(len(baskets), len(self.items))
+        batches = bit_blocks(len(baskets), len(self.items))
         if self.max_items < len(self.items):
             baskets = truncated(baskets, self.max_items)
         spans = map(baskets.span, batches)
-        return oracles.packed(dense(span) == self._kept(len(span)) for span in spans)
+        return packed(dense(span) == self._kept(len(span)) for span in spans)
 
     def terms(self, reports: Ints, items: Ints) -> Terms:
         p, q = self._bit.rates
-        return [(1, (oracles.bits_at(reports, items) - q) / (p - q))]
+        return [(1, (bits_at(reports, items) - q) / (p - q))]
 
     def moments(self, reports: Ints) -> tuple[Floats, Floats]:
-        tally = oracles.bit_tally(reports, len(self.items))
+        tally = bit_tally(reports, len(self.items))
         return oracles.debiased(tally, len(reports), *self._bit.rates)
 
 
@@ -217,7 +224,7 @@ class Flip(Mask):
         return chance.coins(self.keep, records, 1)
 
     def terms(self, reports: Ints, items: Ints) -> Terms:
-        (p, q), bits = self._bit.rates, oracles.bits_at(reports, items).astype(float)
+        (p, q), bits = self._bit.rates, bits_at(reports, items).astype(float)
         return [(p / (p - q), bits), (-q / (p - q), 1 - bits)]
 
 

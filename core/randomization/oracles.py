@@ -7,20 +7,24 @@ computed from them, so it describes the draws that are really made.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from veilmine.core.arrays import Bools, Floats, Ints, blocks
-from veilmine.core.errors import InputError, LimitError
+from veilmine.core.errors import InputError
 from veilmine.core.randomization import chance
+from veilmine.core.randomization.bits import (
+    bit_blocks,
+    bit_bounds,
+    bit_tally,
+    bits_at,
+    packed,
+)
 from veilmine.core.randomization.chance import SCALE
 
-MAX_BITS = 1 << 31  # in all reports together, where a report has a bit for each item
 MAX_CONDITION = 1e9  # past this, rounding to thresholds decides the inverse
-CELLS = 1 << 21  # in a temporary array
 
 
 class Oracle(ABC):
@@ -324,34 +328,3 @@ def towards_uniform(matrices: Floats, excess: Floats, slack: Floats | float) -> 
     """The least mixing that mends linear bounds, which the uniform matrix meets with `slack`."""
     kept = (slack / (slack + excess.clip(min=0))).min(axis=(-2, -1), keepdims=True)
     return np.asarray(kept * matrices + (1 - kept) / matrices.shape[-1])
-
-
-def bit_bounds(size: int) -> list[int]:
-    return [1 << block.stop - block.start for block in blocks(size, 32)]
-
-
-def bit_blocks(reports: int, size: int) -> Iterable[slice]:
-    if reports * size > MAX_BITS:
-        raise LimitError(
-            f"{reports:,} reports of {size:,} bits pass the limit of {MAX_BITS:,} bits. Shorten "
-            "the catalogue, or use --method olh for answers or svsm for baskets."
-        )
-    return blocks(reports, max(1, CELLS // size))
-
-
-def packed(batches: Iterable[Bools]) -> Ints:
-    """Rows of bits as 32-bit words, lowest bit first."""
-    octets = np.concatenate([np.packbits(bits, axis=1, bitorder="little") for bits in batches])
-    return np.pad(octets, [(0, 0), (0, -octets.shape[1] % 4)]).view("<u4").astype(np.int64)
-
-
-def bits_at(reports: Ints, positions: Ints) -> Bools:
-    return np.asarray(reports.T[positions >> 5] >> (positions & 31)[:, None] & 1, bool)
-
-
-def bit_tally(reports: Ints, size: int) -> Ints:
-    tally = np.zeros(size, np.int64)
-    for rows in blocks(len(reports), max(1, CELLS // size)):
-        octets = np.ascontiguousarray(reports[rows], "<u4").view(np.uint8)
-        tally += np.unpackbits(octets, 1, size, "little").sum(axis=0, dtype=np.int32)
-    return tally

@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,8 +15,12 @@ from veilmine.core.data.sources import name_of, side_tables, suffix_of
 from veilmine.core.errors import InputError
 from veilmine.core.log import printable
 from veilmine.core.options import parse
+from veilmine.report.wording import counted
 from veilmine.request import refuse_inside
 from veilmine.staging import check_writable, staged
+
+if TYPE_CHECKING:
+    from veilmine.core.data.baskets import Baskets
 
 _PART = re.compile(r"party-\d+\.(csv|dat)")
 
@@ -64,7 +68,7 @@ def split(data: str, out: Path, layout: str, **given: Any) -> None:
     for reason, rows in dataset.dropped.items():
         click.echo(f"Rows dropped ({reason}): {rows:,}.")
     for name, part in zip(names, parts, strict=True):
-        click.echo(f"{out / name}: {_counted(len(part.baskets), len(part.baskets.names))}")
+        click.echo(f"{out / name}: {_size(part.baskets)}")
     if vertical:
         click.echo("Mine them with --layout vertical --key key --item item.")
     elif reading.person:
@@ -87,7 +91,7 @@ def generate(out: Path, **given: Any) -> None:
     with staged(out.parent) as scratch:
         baskets = synthetic.generate(**asdict(generating))
         write(baskets, scratch / out.name)
-    click.echo(f"{out}: {_counted(len(baskets), len(baskets.names))}")
+    click.echo(f"{out}: {_size(baskets)}")
 
 
 def _refuse_stale(folder: Path, names: list[str]) -> None:
@@ -101,5 +105,5 @@ def _refuse_stale(folder: Path, names: list[str]) -> None:
         )
 
 
-def _counted(baskets: int, items: int) -> str:
-    return f"{baskets:,} basket{'s' * (baskets != 1)}, {items:,} item{'s' * (items != 1)}"
+def _size(baskets: "Baskets") -> str:
+    return f"{counted(len(baskets), 'basket')}, {counted(len(baskets.names), 'item')}"

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from veilmine.cli.mining import quiet_flag
-from veilmine.core.errors import InputError, JobError
+from veilmine.core.errors import JobError
+from veilmine.core.extras import require
 from veilmine.core.log import printable
 from veilmine.staging import check_writable
 
@@ -53,8 +53,8 @@ def experiment(
     if check:
         click.echo(f"The plan is sound: {len(plan.cells):,} cells, {len(runs):,} runs.")
         return
-    if not no_plots and not find_spec("matplotlib"):
-        raise InputError("Plots need matplotlib: install veilmine[plots], or give --no-plots.")
+    if not no_plots:
+        require("matplotlib", "Without --no-plots, an experiment")
     started, interrupted = time.monotonic(), False
     with open_journal(out, fresh) as journal:
         due = [run for run in runs if not journal.succeeded(run.id)]

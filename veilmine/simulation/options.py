@@ -1,18 +1,10 @@
 """What a simulation does to its links."""
 
-import os
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
-from veilmine.core.options import number, option
-
-
-def folder_path(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
-        raise ValueError("must be the path of a folder")
-    return Path(value)
+from veilmine.core.options import number, option, path_of
 
 
 @dataclass(frozen=True)
@@ -29,5 +21,5 @@ class Network:
         metavar="MBIT",
     )
     record: Path | None = option(
-        folder_path, "Folder to write each member's view to, secrets included.", metavar="DIR"
+        path_of("folder"), "Folder to write each member's view to, secrets included.", metavar="DIR"
     )

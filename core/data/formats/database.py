@@ -14,6 +14,7 @@ from veilmine.core.data.sources import is_server
 from veilmine.core.data.tables.table import Table
 from veilmine.core.data.text import opened
 from veilmine.core.errors import InputError
+from veilmine.core.extras import require
 
 _BATCH = 50_000  # rows
 _PASSWORD = re.compile(r":/+[^/@]*:.*@|password *=", re.IGNORECASE | re.DOTALL)
@@ -71,12 +72,9 @@ def _from_sqlite(path: Path, reading: Reading) -> Table:
 
 
 def _from_postgresql(address: str, query: str, reading: Reading) -> Table:
-    try:
-        import psycopg
-    except ImportError:
-        raise InputError(
-            "Reading PostgreSQL needs veilmine's `postgresql` extra: pip install 'psycopg[binary]'."
-        ) from None
+    require("psycopg", "Reading PostgreSQL")
+    import psycopg
+
     patient = "connect_timeout" in address or "PGCONNECT_TIMEOUT" in os.environ
     remedy = "Check its address, and the password in PGPASSWORD or ~/.pgpass"
     try:

@@ -12,6 +12,7 @@ from veilmine.core.data.layout import TITLE_ROWS, listed
 from veilmine.core.data.options import Reading
 from veilmine.core.data.text import Text, check_unpacked, content_of
 from veilmine.core.errors import InputError
+from veilmine.core.extras import require
 from veilmine.core.names import tidy_name
 
 MAX_CELLS = 200_000_000
@@ -21,12 +22,9 @@ _EXTENT = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 def read_sheet(path: Path, reading: Reading, first: bool = False) -> Text:
     """The sheet that is named, or the only one that fits the options, or the `first` that does."""
     name, wanted = reading.sheet, set(map(str.casefold, reading.named_columns))
-    try:
-        import fastexcel
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs veilmine's `excel` extra: pip install fastexcel."
-        ) from None
+    require("fastexcel", f"Reading {path}")
+    import fastexcel
+
     content = content_of(path)
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:

@@ -1,0 +1,24 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+from veilmine.core.errors import InputError
+
+_EXTRAS = {
+    "distributed": "dask",
+    "fastexcel": "excel",
+    "matplotlib": "plots",
+    "pandas": "pandas",
+    "psycopg": "postgresql",
+    "pymoo": "optimize",
+}
+
+
+def require(package: str, purpose: str) -> None:
+    """Refuse early what needs a package that is not installed."""
+    if find_spec(package) is None:
+        extra = _EXTRAS[package]
+        raise InputError(
+            f"{purpose} needs {package}. Install veilmine[{extra}]: in a clone, "
+            f'pip install ".[{extra}]".'
+        )
