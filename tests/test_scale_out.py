@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
-from commands import eventually, written_itemsets
+from commands import Run, eventually, written_itemsets
 from commands import veilmine as command
 from consortium import OPEN, ROWS, Consortium, free_port
 from dask_cluster import DaskCluster
@@ -79,18 +79,15 @@ def mined(out, *data, **options):
 
 @pytest.fixture
 def asked(monkeypatch):
-    """Every vector that noise is added to, with its cap. The noise is the same in each run."""
+    """Every vector that noise is added to, with its cap. The noise is 0, so that runs agree."""
     vectors, total = [], Noise.total
 
     async def recording(self, values, cap, share, bits=64):
         vectors.append((self._pool.index, values.tolist(), cap, share))
         return await total(self, values, cap, share, bits)
 
-    def draw(size, scale, _):
-        return np.random.default_rng(size).normal(0, scale, size).astype(np.int64)
-
     monkeypatch.setattr(Noise, "total", recording)
-    monkeypatch.setattr(noise, "_draw", draw)
+    monkeypatch.setattr(noise, "_draw", lambda size, *_: np.zeros(size, np.int64))
     monkeypatch.setattr(discovery, "keyed_hashes", lambda _, names: keyed_hashes(bytes(16), names))
     return vectors
 
@@ -179,10 +176,9 @@ def test_a_standing_party_keeps_its_shards_and_refuses_the_rest(cluster, tmp_pat
         for out in (tmp_path / "first", tmp_path / "second"):
             consortium.run(**job).save(out)
             assert written_itemsets(out)[frozenset("ab")] == 30 + 12
-            held.append(cluster.client.run_on_scheduler(lambda dask_scheduler: {
-                key for key in dask_scheduler.tasks if key.startswith("scan")
-            }))  # fmt: skip
-        assert held[0] and held[1] <= held[0]
+            known = cluster.client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.tasks])
+            held.append({key for key in known if key.startswith("scan")})
+        assert held[1] and held[1] <= held[0]  # the files were not read again
         hide = '[hide]\nmin_count = 10\nrules = [{antecedent = ["a"], consequent = ["b"]}]\n'
         consortium.set_policy("north", OPEN + hide)
         with pytest.raises(JobError, match=r"north refused .* rule scheduler"):
@@ -282,3 +278,14 @@ def test_a_changed_file_and_a_lost_cluster_end_the_job(cluster, tmp_path, monkey
         shards.total(count, Singles(14))
     shards.close()
     assert not shards.is_reachable()
+
+    def clients():
+        return cluster.client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.clients))
+
+    options = ("--key", "receipt", "--item", "item", "--min-count", 2)
+    before, run = clients(), Run("mine", folder, *options, "--scheduler", cluster.address)
+    eventually(lambda: clients() - before)
+    cluster.client.close()
+    cluster.kill()
+    assert run.finish().status == 3
+    assert cluster.address in run.error

@@ -11,7 +11,7 @@ def tune() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # failures are explained in plain words instead
-    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")  # likewise
+    os.environ.setdefault("DASK_LOGGING", "{'distributed.client': 'critical'}")  # likewise
     # Dask's advice for a long list of candidates is to scatter it, but then it could be lost.
     os.environ.setdefault("DASK_DISTRIBUTED__ADMIN__LARGE_GRAPH_WARNING_THRESHOLD", "10GB")
     # Idle BLAS threads sleep at once, instead of spinning on a core that others need.

@@ -35,7 +35,9 @@ class Cluster:
     def __init__(self, address: str) -> None:
         self.address = address
         try:
-            self._client: Any = Client(address, timeout=CONNECTING, set_as_default=False)
+            self._client: Any = Client(  # type: ignore[no-untyped-call]
+                address, timeout=CONNECTING, set_as_default=False
+            )
         except (OSError, ValueError, TypeError, RuntimeError):
             raise JobError(
                 f"Cannot connect to a Dask scheduler at {address}. Check --scheduler, that it is"
@@ -80,7 +82,7 @@ class Cluster:
         with self._explained():
             while True:
                 try:
-                    return future.result(timeout=1)  # type: ignore[no-untyped-call,no-any-return,unused-ignore]
+                    return future.result(timeout=1)
                 except TimeoutError:
                     if future.status == "error":
                         raise

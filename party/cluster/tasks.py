@@ -157,4 +157,4 @@ def _bytes_of(value: Baskets | Coded | Rows | Dataset | np.ndarray | None) -> in
     return 0 if value is None else value.nbytes
 
 
-sizeof.register((Baskets, Rows, Dataset), _bytes_of)  # type: ignore[no-untyped-call,unused-ignore]
+sizeof.register((Baskets, Rows, Dataset), _bytes_of)  # type: ignore[no-untyped-call]
