@@ -69,12 +69,45 @@ def test_respondents_report_one_by_one():
         Reports.collect(collector, [*sent, Randomizer(YES_NO, epsilon=1).randomize("no")])
 
 
+def test_a_published_mechanism_that_could_draw_no_lie_is_refused():
+    stored = json.loads(Randomizer(YES_NO, epsilon=1, method="frapp").to_json())
+    stored["mechanism"] |= {"items": list(map(str, range(66))), "shape": [2] * 33, "keep": 1}
+    with pytest.raises(InputError, match="at most 4,294,967,296 values"):
+        Randomizer.from_json(json.dumps(stored))
+
+
 def test_a_respondent_loads_little():
     script = (
         "import sys, veilmine; veilmine.Randomizer(['a', 'b'], epsilon=1).randomize('a');"
         "print({'polars', 'grpc', 'opendp', 'pymoo', 'matplotlib'} & set(sys.modules))"
     )
     assert run("-c", script, program=sys.executable).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("other", [["yes", "no"], []])
+def test_no_respondent_tips_the_default_method(other):
+    def method(odd):
+        try:
+            records = [other] * odd + [["yes"]] * (30 - odd)
+            return veilmine.randomize(records, catalogue=YES_NO, epsilon=1).randomizer.method
+        except InputError as error:
+            assert "give --method" in str(error)
+
+    assert list(map(method, range(5))) == ["warner", None, None, "mask", "mask"]
+
+
+def test_one_cell_cannot_have_all_answers_dropped():
+    records = [{"q": "yes", "note": None}] * 9 + [{"q": "yes", "note": "x"}]
+    with pytest.raises(InputError, match="names none of the table's columns"):
+        veilmine.randomize(records, catalogue=YES_NO, epsilon=1, method="mask", drop_unknown=True)
+
+
+def test_bins_make_a_table_whose_mechanism_owes_nothing_to_the_data(tmp_path):
+    catalogue = {"age": ["under 40", "40 or more"], "q": YES_NO}
+    for age in (20, 90):
+        data = write(tmp_path / "people.csv", "age,q", *[f"{age},yes"] * 5)
+        made = veilmine.randomize(data, bins="age=40", catalogue=catalogue, epsilon=1)
+        assert made.randomizer.to_json() == Randomizer(catalogue, epsilon=1).to_json()
 
 
 def test_single_answers_are_sorted_and_blanks_can_be_listed():

@@ -30,6 +30,22 @@ def by_column(items: Sequence[str]) -> list[list[str]]:
     return list(columns.values())
 
 
+def are_answers(baskets: Baskets) -> bool:
+    """Whether these are single answers, rather than baskets.
+
+    The method is published, so no respondent may tip it. Between the two kinds of file lies a gap,
+    in which nothing is written.
+    """
+    odd = np.flatnonzero(baskets.lengths != 1)
+    if 0 < len(odd) < max(2, len(baskets) / 10):
+        raise InputError(
+            f"Record {odd[0] + 1:,} has {baskets.lengths[odd[0]]} items, where few have other than "
+            "one. If these are single answers, correct it. If they are baskets, give --method mask "
+            "or svsm: a method chosen for so few records would give them away."
+        )
+    return not len(odd)
+
+
 def method_for_baskets(how: Randomizing) -> str:
     """MASK while each bit gets enough of ε to be read; otherwise the rounds of SVSM."""
     if how.top_k:

@@ -79,6 +79,8 @@ def debiased(tally: Ints, reports: int, p: float, q: float) -> tuple[Floats, Flo
 
 
 def check_keep(keep: int, size: int) -> None:
+    if size > SCALE:  # no lie could be drawn, so every report that arrived would be true
+        raise InputError(f"A report has at most {SCALE:,} values; make the mechanism again.")
     if not SCALE < keep * size < SCALE * size:
         raise InputError(
             f"Among {size:,} values the keep probability must be above {1 / size:.3g}, where a "
