@@ -99,12 +99,11 @@ def test_every_rule_is_hidden_or_the_method_says_why_not(method):
             continue
         finished += 1
         after, keep = result.baskets, 1 - Fraction(margin)
-        possible = [[item.lstrip("?") for item in basket] for basket in after]
         assert len(after) == len(baskets)
         for pattern in sensitive:
             left, right = pattern if isinstance(pattern, tuple) else (pattern, frozenset())
             count = holding(after, left | right)
-            weak = right and count < Fraction(confidence) * keep * holding(possible, left)
+            weak = right and count < Fraction(confidence) * keep * holding(after, left)
             assert count < least * keep or weak
         if method not in BLOCKING:
             check_report(result, baskets, sensitive, least, confidence)
@@ -156,6 +155,27 @@ def test_no_one_guess_undoes_the_blocks(method):
     assert truths.count(True) == truths.count(False) == report["ones_blocked"] > 0
     low, high = report["sensitive"][0]["after"]["confidence"]
     assert low < 20 / 29 <= high
+
+
+@pytest.mark.parametrize("method", BLOCKING)
+def test_a_rule_without_exceptions_does_not_tell_blocks_from_decoys(method):
+    baskets = [list("abx")] * 20 + [["x"]] * 60 + [list("bx")] * 10
+    result = veilmine.hide(baskets, [("a", "b")], min_count=10, min_confidence=0.7, method=method)
+    truths = {}
+    for old, new in zip(baskets, result.baskets, strict=True):
+        for item in (it for it in new if it.startswith("?")):
+            truths.setdefault((item, frozenset(new)), set()).add(item[1:] in old)
+    assert truths and all(it == {True, False} for it in truths.values())
+    assert rule("a", "b") not in mined(result.baskets, 10, "0.7")[1]
+
+
+@pytest.mark.parametrize(
+    ("method", "least", "left"), [("matrix", 5, 0), ("nhf", 5, 4), ("nhf", 4, 3)]
+)
+def test_the_matrix_spares_pairs_worth_keeping_while_the_rule_stays_hidden(method, least, left):
+    baskets = [list("ab")] * 3 + [list("abc")] * 4 + [list("bc")] * 2 + [["a"]] * 9
+    after = veilmine.hide(baskets, [{"a", "b"}], min_count=least, method=method).baskets
+    assert holding(after, "ab") == holding(after, "abc") == left
 
 
 def test_the_programs_match_an_exhaustive_search():

@@ -58,6 +58,24 @@ def test_the_output_has_the_shape_of_the_input(tmp_path, name, method):
         assert ("120" in text) == (method != "guo")  # generated rows get no real key
 
 
+@pytest.mark.parametrize("name", ["long.csv", "inferred.csv", "lists.csv"])
+def test_a_folder_keeps_its_shape_and_keys(tmp_path, name):
+    (header, *rows), reading = SHAPES[name]
+    (tmp_path / "in").mkdir()
+    saved(tmp_path / "in" / "1.csv", [header, *rows[:8]])
+    saved(tmp_path / "in" / "2.csv", [header, *rows[8:]])
+    library.hide(tmp_path / "in", [RULE], out=tmp_path / "out", **LIMITS, **reading)
+    text = (tmp_path / "out" / "sanitized.csv").read_text()
+    assert text.splitlines()[0] == header.replace(";secret", "") and "Ann" not in text
+    assert all(str(key) in text for key, _ in NUMBERED)
+
+
+def test_a_label_that_is_another_item_s_name_is_not_guessed_at(tmp_path):
+    labels = saved(tmp_path / "labels.csv", ["id,name", "4,2"])
+    with pytest.raises(library.InputError, match="several items"):
+        library.hide(BASKETS, [RULE], labels=labels, **LIMITS)
+
+
 def test_a_table_keeps_its_columns_and_its_text(tmp_path):
     rows = ["Ann,=1+1,flu"] * 6 + ["Bob,=1+1,cold", "Cy,nurse,flu"]
     path = saved(tmp_path / "t.csv", ["name,job,illness", *rows])

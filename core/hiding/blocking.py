@@ -1,49 +1,100 @@
 """Blocking (Saygin, Verykios and Clifton 2001): edited cells are published as unknown.
 
 Who learns what: a reader sees which cells are unknown, and so which items are sensitive. If all
-were ones, filling them in would restore the data; so cells of the opposite value are blocked too,
-in baskets that look alike. A further block only widens a range, so it cannot reveal a rule.
+were ones, filling them in would restore the data; so each has a decoy of the opposite value. The
+two baskets are made to look the same in the items of that item's rules, or else the rule itself
+would say which is which. Their other items still hint at it.
 """
 
 import math
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from veilmine.core.arrays import Bools, Ints
 from veilmine.core.errors import JobError
+from veilmine.core.hiding import heuristics
+from veilmine.core.hiding.options import Hiding
 from veilmine.core.hiding.workspace import Workspace, chance
+
+_UNKNOWN = 2
+_UNLIKE, _TAKEN = 1 << 16, 1 << 40  # distances, beside 1 for each item of length
+
+Shown = dict[int, Ints]  # by item, each cell as published: 0, 1 or _UNKNOWN
+
+
+class _Twins(NamedTuple):
+    """Edited baskets, a decoy for each, and the items in which the two must look the same."""
+
+    rows: Ints
+    decoys: Ints
+    context: list[int]
 
 
 def blocked_cells(work: Workspace, ratio: Fraction) -> dict[str, Bools]:
-    """By item, the cells that were edited and the decoys."""
-    blocked = {}
-    for item, column in work.cells.items():
-        edited = column != work.original[item]
-        if edited.any():
-            blocked[work.names[item]] = edited | _decoys(work, item, edited, ratio)
-    return blocked
+    """By item, the cells that were edited, and those that disguise them.
+
+    A miner takes an unknown for absent. To it, CR2's blocks change nothing and a blocked antecedent
+    raises confidence, so CR goes on until that reading has no sensitive rule either.
+    """
+    shown: Shown = {item: column.astype(np.int8) for item, column in work.original.items()}
+    twins: list[_Twins] = []
+    while edits := _edits(work, shown):
+        for item, rows in edits.items():
+            shown[item][rows] = _UNKNOWN
+        for item, rows in edits.items() if ratio else ():
+            twins.append(_twins(work, shown, item, rows, ratio))
+            shown[item][twins[-1].decoys] = _UNKNOWN
+        _liken(shown, twins)
+        for item, column in shown.items():
+            work.delete(np.flatnonzero(column == _UNKNOWN), item)
+        heuristics.hide(work, Hiding("cr"))
+    blocked = {work.names[item]: column == _UNKNOWN for item, column in shown.items()}
+    return {name: cells for name, cells in blocked.items() if cells.any()}
 
 
-def _decoys(work: Workspace, item: int, edited: Bools, ratio: Fraction) -> Bools:
+def _edits(work: Workspace, shown: Shown) -> dict[int, Ints]:
+    changed = {item: (it != _UNKNOWN) & (it != work.cells[item]) for item, it in shown.items()}
+    return {item: np.flatnonzero(cells) for item, cells in changed.items() if cells.any()}
+
+
+def _twins(work: Workspace, shown: Shown, item: int, rows: Ints, ratio: Fraction) -> _Twins:
     """Baskets that match the edited ones in the items of this item's rules, and then in length."""
-    original, rows = work.original[item], np.flatnonzero(edited)
+    original = work.original[item]
     free = np.flatnonzero(original != original[rows[0]])
-    if ratio and not len(free):
+    if not len(free):
         raise JobError(
             "An item to block is in every basket, so no decoy can disguise its blocks. "
             "Choose a --method that deletes, or accept blocks that can be undone with --decoys 0."
         )
-    context = {other for it in work.targets if item in it.items for other in it.items} - {item}
-    looks: Ints = np.array([*(work.cells[it] for it in context), work.lengths], np.int32)
-    weights = np.array([1 << 16] * len(context) + [1])
-    kinds, sizes = np.unique(looks[:, rows], axis=1, return_counts=True)
+    related = {other for it in work.targets if item in it.items for other in it.items}
+    context = sorted(related - {item})
+    rest = work.lengths - np.sum([work.cells[it] for it in related], axis=0)
+    looks: Ints = np.array([*(shown[it] for it in context), rest], np.int32)
+    kinds, ours, sizes = np.unique(looks[:, rows], axis=1, return_inverse=True, return_counts=True)
     totals = [math.ceil(ratio * total) for total in np.cumsum(sizes).tolist()]
     theirs, kind_of = np.unique(looks[:, free], axis=1, return_inverse=True)
-    ties, decoys = chance(len(free)), np.zeros(len(edited), bool)
-    for kind, count in zip(kinds.T, np.diff(totals, prepend=0).tolist(), strict=True):
+    ties, pairs = chance(len(free)) + _TAKEN * (shown[item][free] == _UNKNOWN), []
+    for at, count in enumerate(np.diff(totals, prepend=0).tolist()):
         if count:
-            distances = (weights @ np.abs(theirs - kind[:, None]))[kind_of] + ties
+            gaps = np.abs(theirs - kinds[:, at, None])
+            distances = (_UNLIKE * np.count_nonzero(gaps[:-1], axis=0) + gaps[-1])[kind_of] + ties
             chosen = np.argpartition(distances, min(count, len(free)) - 1)[:count]
-            decoys[free[chosen]], ties[chosen] = True, np.inf
-    return decoys
+            ties[chosen] += _TAKEN
+            size = max(len(chosen), sizes[at])
+            pairs.append([np.resize(rows[ours == at], size), np.resize(free[chosen], size)])
+    edited, decoys = np.hstack(pairs)
+    return _Twins(edited, decoys, context)
+
+
+def _liken(shown: Shown, twins: list[_Twins]) -> None:
+    """Block in both whatever tells twins apart. That can set other twins apart, so it repeats."""
+    settled = False
+    while not settled:
+        settled = True
+        for rows, decoys, context in twins:
+            for column in map(shown.__getitem__, context):
+                if (unlike := column[rows] != column[decoys]).any():
+                    column[rows[unlike]] = column[decoys[unlike]] = _UNKNOWN
+                    settled = False

@@ -160,13 +160,6 @@ def fhsar(work: Workspace, target: Target, _: Hiding) -> None:
     _delete_each(work, rows[chosen], victims[chosen])
 
 
-def matrix(work: Workspace, target: Target, _: Hiding) -> None:
-    """Hidden-First: an entry of -1 removes the victim wherever its partner occurs."""
-    victim, *others = sorted(target.items, key=work.support)
-    partners = [min(others, key=lambda it: work.support(it, victim))] if others else []
-    work.delete(np.flatnonzero(work.holding(partners)), victim)
-
-
 STEPS: dict[str, Step] = {
     "atallah": atallah,
     "1.a": verykios_1a,
@@ -182,7 +175,6 @@ STEPS: dict[str, Step] = {
     "ra": ra,
     "swa": swa,
     "fhsar": fhsar,
-    "matrix": matrix,
     # Blocking chooses the same cells, and then shows them as unknown.
     "gih": verykios_2b,
     "cr": verykios_1b,

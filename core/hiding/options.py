@@ -12,7 +12,8 @@ from veilmine.core.options import choice, flag_of, name_list, number, option, pa
 DEFAULT = "slack"
 DISTORTION = (
     DEFAULT, "atallah", "wsda", "pda", "1.a", "1.b", "2.a", "2.b", "2.c", "naive", "minfia",
-    "maxfia", "iga", "rra", "ra", "swa", "fhsar", "matrix", "border", "ilp", "menon",
+    "maxfia", "iga", "rra", "ra", "swa", "fhsar", "matrix", "nhf", "hpcme", "border", "ilp",
+    "menon",
 )  # fmt: skip
 BLOCKING = ("gih", "cr", "cr2")
 RECONSTRUCTION = ("guo", "ciilm")

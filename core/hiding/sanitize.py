@@ -13,7 +13,7 @@ import numpy as np
 from veilmine.core.arrays import Bools
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError, JobError
-from veilmine.core.hiding import blocking, heuristics, reconstruction, slack, weighing
+from veilmine.core.hiding import blocking, heuristics, matrix, reconstruction, slack, weighing
 from veilmine.core.hiding.mined import Mined
 from veilmine.core.hiding.options import BLOCKING, RECONSTRUCTION, Hiding, Pattern, check_request
 from veilmine.core.hiding.tally import Tally
@@ -144,6 +144,8 @@ def _apply(tally: Tally, how: Hiding) -> tuple[list[Database], bool | None]:
         return [Database(_reconstructed(tally, how), job) for _ in range(how.alternatives)], None
     if how.method in _WEIGHING:
         _WEIGHING[how.method](tally)
+    elif how.method in matrix.RESTORED:
+        matrix.hide(tally, matrix.RESTORED[how.method])
     elif how.method in heuristics.STEPS:
         heuristics.hide(work, how)
     else:
@@ -172,8 +174,7 @@ def _verify(database: Database, patterns: Sequence[Pattern], lowered: Limits) ->
         found = database.mined[0].shows(pattern)
         if not pattern.consequent:
             counts = replace(counts, left=(0, 0))
-        # Under blocking a rule is hidden once its lower bounds are, whatever either reading shows.
-        if counts.show(lowered) or (found and not database.blocked):
+        if found or counts.show(lowered):
             raise JobError(
                 f"{pattern.place}: it survived sanitising, so nothing was written. "
                 "Choose another --method."

@@ -71,7 +71,7 @@ def _summarise(result: "Sanitized", out: Path) -> None:
     if report["optimal"] is not None:
         click.echo(f"The solution is {'' if report['optimal'] else 'not '}proved to be optimal.")
     if report["method"] in BLOCKING:
-        click.echo("A blocked rule is uncertain: only the low end of a range is under a threshold.")
+        click.echo("A blocked rule is uncertain: taking every ? for present can show it again.")
     if report["method"] in RECONSTRUCTION:
         click.echo("The baskets are generated; cells changed compares the items' counts.")
     click.echo("This is not differential privacy: lower thresholds show the rules again.")

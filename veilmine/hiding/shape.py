@@ -20,9 +20,10 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.formats import open_source, table_in
 from veilmine.core.data.keys import BETWEEN_PARTS
 from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import is_files, is_path, suffix_of
+from veilmine.core.data.sources import expanded, is_path, suffix_of
 from veilmine.core.data.table_file import TableFile
 from veilmine.core.data.tables.columns import with_shape
+from veilmine.core.data.tables.table import Table
 from veilmine.core.errors import InputError, JobError
 from veilmine.core.hiding.sanitize import UNKNOWN, Database
 from veilmine.core.hiding.workspace import check_size, columns_of
@@ -56,11 +57,7 @@ class Shape:
             return cls("baskets", suffix, reading.separator or next(marks, ","))
         kind = next((it for it in ("matrix", "table") if told.startswith(it)), "long")
         shape = cls(kind, suffix, item_separator=reading.item_separator)
-        # A pipe, a folder or a query is not opened again, so its columns' order is not known.
-        if not is_files(source) and (not is_path(source) or (path.is_file() and not reading.query)):
-            named = replace(reading, header=not reading.no_header)
-            table = table_in(open_source(source, reading), reading if reading.tabular else named)
-            assert table is not None
+        if (table := _first_table(source, reading)) is not None:
             shape = replace(shape, header=table.header)
             if isinstance(table, TableFile):
                 shape = replace(shape, separator=table.separator, headed=table.headed)
@@ -189,6 +186,15 @@ class Shape:
                 "basket. Add a column of row numbers, and name it in --key."
             )
         return cells
+
+
+def _first_table(source: Any, reading: Reading) -> Table | None:
+    """A folder's first file stands for all. A pipe or a query is not opened again."""
+    first = expanded(source)[0]
+    if is_path(first) and (reading.query or not Path(first).is_file()):
+        return None
+    named = replace(reading, header=not reading.no_header)
+    return table_in(open_source(first, reading), reading if reading.tabular else named)
 
 
 def _matrix(database: Database) -> dict[str, pl.Series]:
