@@ -233,3 +233,16 @@ def test_only_reading_and_writing_load_polars():
         "from veilmine.core.data import partition, synthetic; assert 'polars' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("separator", [" ", ","])
+def test_numbers_stay_text_whichever_way_a_batch_is_read(tmp_path, monkeypatch, separator):
+    monkeypatch.setattr(records, "BATCH", 40)
+    rng = random.Random(0)
+    short = ["0", "00", "7", "07", "17", "0000000", "9999999", "1234567", "123456"]
+    names = [*short * 10, "12345678", "x7", ""]
+    rows = [rng.choices(names, k=rng.randrange(6)) for _ in range(2000)]
+    (path := tmp_path / "numbers.dat").write_text("\n".join(map(separator.join, rows)))
+    baskets = read(path, Reading(shape="baskets", separator=separator)).baskets
+    found = np.split(np.array(baskets.names)[baskets.items], baskets.offsets[1:-1])
+    assert list(map(list, found)) == [sorted(set(row) - {""}) for row in rows if any(row)]

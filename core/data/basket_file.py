@@ -8,6 +8,7 @@ import numpy as np
 from veilmine.core.arrays import Ints
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.digits import Digits
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import Records, records, unquoted
 from veilmine.core.data.text import Text
@@ -29,29 +30,35 @@ class TableFoundError(InputError):
 
 def read_baskets(text: Text, separator: str, reading: Reading) -> tuple[Baskets, str]:
     """`text` and `separator` are as `settle` gives them."""
-    column, lengths = Column(), [np.zeros(0, np.int64)]
+    column, lengths = Column(), [np.zeros(0, np.int32)]
     # Spreadsheets save an empty row as a line of separators.
     gap = rf"[\s\x{{{ord(separator):x}}}]"
     nothing = rf'\A{gap}*(?:"\s*"(?:{gap}+|\z))*\z|\A{DECLARATION}\z'
     if separator == " " and layout.is_numbered(text):
         nothing += r"|\A[#%@]"  # SPMF's comments, which may stand anywhere
+    digits = Digits(column)
 
     def encode(batch: Records) -> tuple[Ints, Ints]:
+        has_header = reading.header and batch.text.start == text.start
+        if not has_header and (encoded := digits.encode(batch)):
+            return encoded
         lines, fields = batch.split()
         if (blank := lines.str.contains(nothing)).any():
             fields = fields.filter(~blank | (lines == EMPTY_BASKET))
-        if reading.header and batch.text.start == text.start:
+        if has_header:
             fields = fields.slice(1)
         return fields.list.len().to_numpy(), column.encode(fields.explode())
 
     for widths, codes in in_threads(encode, records(text, separator)):
-        lengths.append(widths)
+        lengths.append(widths.astype(np.int32))
         column.extend(codes)
     spellings = unquoted(column.spellings)
     if named := _item_names(text):
         spellings = spellings.replace(named)
     names, indices = numbered(spellings, reading.missing)
-    baskets = Baskets.from_runs(names.to_list(), np.concatenate(lengths), column.codes, indices)
+    baskets = Baskets.from_runs(
+        names.to_list(), np.concatenate(lengths), column.codes, indices, overwrite=True
+    )
     if not len(baskets) and not reading.header and not _DECLARED.search(text.content):
         raise InputError(f"{text.path} holds no baskets. Check the path, or export the data again.")
     return baskets, f"baskets, separated by {layout.name_of(separator)}"

@@ -34,11 +34,17 @@ class Baskets:
 
     @classmethod
     def from_runs(
-        cls, names: Sequence[str], lengths: Ints, items: Ints, renumbered: Ints | None = None
+        cls,
+        names: Sequence[str],
+        lengths: Ints,
+        items: Ints,
+        renumbered: Ints | None = None,
+        overwrite: bool = False,
     ) -> "Baskets":
         """From each basket's items in any order, looked up in `renumbered` if that is given.
 
-        Repeats count once, and negative items are dropped.
+        Repeats count once, and negative items are dropped. With `overwrite`, the memory of `items`
+        is reused: a block is written no further on than where it was read.
         """
         offsets, bits = offsets_of(lengths), len(names).bit_length()
 
@@ -49,14 +55,16 @@ class Baskets:
                 chunk = renumbered.take(chunk)
             return _as_sets(bounds - bounds[0], chunk, bits)
 
-        kept_offsets, kept_items, row = np.zeros_like(offsets), np.empty(len(items), np.int32), 0
+        kept_offsets, row = np.zeros_like(offsets), 0
+        kept_items = items if overwrite else np.empty(len(items), np.int32)
         for bounds, chunk in in_threads(tidy, weighted_blocks(offsets, _BLOCK)):
             filled = kept_offsets[row]
             kept_items[filled : filled + len(chunk)] = chunk
             kept_offsets[row : row + len(bounds)] = filled + bounds
             row += len(bounds) - 1
-        kept_items.resize(kept_offsets[-1], refcheck=False)
-        return cls(names, kept_offsets, kept_items)
+        if not overwrite:
+            kept_items.resize(kept_offsets[-1], refcheck=False)
+        return cls(names, kept_offsets, kept_items[: kept_offsets[-1]])
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
