@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, repeat
 
 import numpy as np
 
@@ -114,7 +114,7 @@ class Baskets:
     def over(self, names: Sequence[str]) -> "Baskets":
         """The same baskets, numbered by `names`. Other items are dropped."""
         position = {name: index for index, name in enumerate(names)}
-        renumbered = np.array([position.get(name, -1) for name in self.names], np.int32)
+        renumbered = np.fromiter(map(position.get, self.names, repeat(-1)), np.int32)
         return Baskets.from_runs(names, self.lengths, self.items, renumbered)
 
 

@@ -1,5 +1,7 @@
 """Baskets of short numbers, as in FIMI files, read without making a string of each item."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -8,6 +10,8 @@ from veilmine.core.data.records import Records
 from veilmine.core.data.vocabulary import Column
 
 _LONGEST = 7  # digits: with the byte before them they fill a 64-bit word
+_OTHER = re.compile(r"[^0-9\n \t,;|]")
+_GLANCE = 100  # characters: enough to turn most other files away before any work
 
 
 class Digits:
@@ -19,9 +23,10 @@ class Digits:
 
     def encode(self, batch: Records) -> tuple[Ints, Ints] | None:
         """The length of each line that has items, and their codes. None if it holds other text."""
-        if batch.quoted or batch.separator not in " \t,;|":
+        content, start = batch.text.content, batch.text.start
+        if batch.separator not in " \t,;|" or _OTHER.search(content, start, start + _GLANCE):
             return None
-        padded = f"\n{batch.text.content[batch.text.start : batch.stop]}" + "\n" * 8
+        padded = f"\n{content[start : batch.stop]}" + "\n" * 8
         raw = np.frombuffer(padded.encode(), np.uint8)
         digit, line_end = raw - ord("0") < 10, raw == ord("\n")
         if not (digit | line_end | (raw == ord(batch.separator))).all():
