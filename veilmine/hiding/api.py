@@ -153,8 +153,8 @@ def _in_codes(
 ) -> tuple[Pattern, ...]:
     """A result mined with --labels names items by label, or by `label (code)` if two share one."""
     codes: dict[str, list[str]] = {}
-    for name in (it for it in names if it in labels):
-        for shown in (labels[name], f"{labels[name]} ({name})"):
+    for name in names if labels else ():
+        for shown in (labels[name], f"{labels[name]} ({name})") if name in labels else (name,):
             codes.setdefault(shown, []).append(name)
 
     def coded(side: tuple[str, ...], place: str) -> list[str]:
