@@ -1,5 +1,8 @@
 """Failures that users are told about. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class VeilmineError(Exception):
     exit_status = 3
@@ -45,6 +48,21 @@ class RefusalError(JobError):
 
     def __str__(self) -> str:
         return f"{self.party} refused the job, by its rule {self.rule}: {RULES[self.rule]}"
+
+
+OUT_OF_MEMORY = (
+    "There is not enough memory for this job. Raise the threshold, set --max-length, or use less "
+    "data or a larger machine."
+)
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """The stated limits suit a few gigabytes. They can be raised, and a machine can have less."""
+    try:
+        yield
+    except MemoryError:
+        raise LimitError(OUT_OF_MEMORY) from None
 
 
 RULES = {

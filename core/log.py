@@ -4,7 +4,7 @@ import logging
 import traceback
 from collections.abc import Callable
 
-from veilmine.core.errors import VeilmineError
+from veilmine.core.errors import OUT_OF_MEMORY, VeilmineError
 
 log = logging.getLogger("veilmine")
 
@@ -24,6 +24,8 @@ def loggable(error: Exception) -> str:
     """An unforeseen error's text may hold data, so only its type and place are logged."""
     if isinstance(error, VeilmineError):
         return str(error)
+    if isinstance(error, MemoryError):
+        return OUT_OF_MEMORY
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {place.name}, line {place.lineno}."
 

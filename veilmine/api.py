@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.data.sources import is_files, is_path, is_server
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, within_memory
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter, Progress
-from veilmine.naming import Labels, relabel, with_codes
-from veilmine.request import Output, Request, only_held_private, request
+from veilmine.naming import Labels, labelled_rules, with_codes
+from veilmine.options import Output
+from veilmine.request import Request, only_held_private, request
 from veilmine.simulation.cluster import Observer, OwnFile, cluster
 from veilmine.simulation.options import Network
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from veilmine.result import Result
 
 
+@within_memory()
 def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Result":
     """Mine one site's own data: a path, a frame or a list of baskets, or several together.
 
@@ -58,6 +60,7 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
     return _conclude(asked, release, [], readings, labels, meter, started)
 
 
+@within_memory()
 def simulate(
     data: Any = (),
     *,
@@ -180,15 +183,12 @@ def _conclude(
     meter: Meter,
     started: float,
 ) -> "Result":
-    from veilmine.core.mining.rules import derive_rules
     from veilmine.result import Cost, Result, Roster
 
     if release.transactions == 0 and not asked.job.vertical:
         raise InputError("The data holds no baskets.")
-    itemsets, filters = relabel(release.itemsets, labels, asked.job)
-    release = replace(release, itemsets=itemsets)
     with meter.phase("rules"):
-        rules = derive_rules(itemsets, release.transactions, filters)
+        release, rules = labelled_rules(release, labels, asked.job)
     cost = Cost(round(time.perf_counter() - started, 4), meter.bytes, meter.rounds, meter.phases)
     roster = Roster(parties, cut=len(asked.sites) < len(parties))
     result = Result(

@@ -20,9 +20,10 @@ from veilmine.core.log import log
 from veilmine.core.meter import Meter, Phase, Progress
 from veilmine.core.options import names_of, parse, refuse_unknown
 from veilmine.fetched import labels_of, open_result
+from veilmine.job_file import read_job_file
+from veilmine.options import Output
 from veilmine.protos.service_pb2 import Chunk, JobId, JobStatus, PhaseReport
 from veilmine.protos.service_pb2_grpc import JobsStub
-from veilmine.request import Output, read_job_file
 from veilmine.result import Result
 from veilmine.staging import check_writable
 

@@ -1,32 +1,29 @@
 """From a federation's stored record to a result, with this reader's labels and filters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.sources import is_path
-from veilmine.core.errors import LimitError
+from veilmine.core.errors import LimitError, within_memory
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.record import Record
 from veilmine.core.job import VIEW_OPTIONS, Job, overriding
-from veilmine.core.mining.rules import derive_rules
 from veilmine.core.options import as_options, parse
-from veilmine.naming import Labels, relabel
-from veilmine.request import Output
+from veilmine.naming import Labels, labelled_rules
+from veilmine.options import Output
 from veilmine.result import Cost, Result, Roster
 
 
+@within_memory()
 def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
     record = Record.unpack(packed)
     order, phases = Order.read(record.terms), record.phases
     view = {name: options[name] for name in VIEW_OPTIONS if options.get(name) is not None}
     job = parse(Job, overriding(as_options(order.job), view))
-    itemsets, filters = relabel(
-        record.release.itemsets, labels_of(options, order.conduct.members), job
-    )
+    labels = labels_of(options, order.conduct.members)
     try:
-        rules = derive_rules(itemsets, record.release.transactions, filters)
+        release, rules = labelled_rules(record.release, labels, job)
     except LimitError as error:
         raise LimitError(
             f"{error} The release is kept: give those options to `veilmine jobs fetch {order.id}`."
@@ -40,11 +37,9 @@ def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
     )
     named = [*options.get("inputs", ()), options.get("labels")]
     named += [table.get("labels") for table in options.get("party", [])]
-    release, inputs = replace(record.release, itemsets=itemsets), list(filter(is_path, named))
+    inputs = [Path(path) for path in named if is_path(path)]
     roster = Roster(order.conduct.members, (order.analyst, *order.conduct.share_with), order.id)
-    result = Result(
-        job, release, rules, len(roster.parties), [], cost, [*map(Path, inputs)], roster=roster
-    )
+    result = Result(job, release, rules, len(roster.parties), [], cost, inputs, roster=roster)
     if (output := parse(Output, options)).out:
         result.save(output.out, output.format)
     return result

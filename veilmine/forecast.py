@@ -13,7 +13,7 @@ from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.screening import MOST_ITEMS
 from veilmine.core.protocols.pool import Pool
-from veilmine.request import PREVIEWED, Plan
+from veilmine.options import PREVIEWED, Plan
 
 # In standard errors of the first look at the items.
 _REALISTIC, _SWAMPED = 6, 3

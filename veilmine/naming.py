@@ -9,11 +9,23 @@ from veilmine.core.job import Job
 
 if TYPE_CHECKING:
     from veilmine.core.mining.itemsets import Itemsets
+    from veilmine.core.mining.rules import Rules
+    from veilmine.core.release import Release
 
 Labels = Mapping[str | None, Mapping[str, str]]  # by owner; None has those of a horizontal job
 
 
-def relabel(itemsets: "Itemsets", labels: Labels, job: Job) -> tuple["Itemsets", Job]:
+def labelled_rules(release: "Release", labels: Labels, job: Job) -> tuple["Release", "Rules"]:
+    """The release under its display names, and the rules that the job's filters keep."""
+    from veilmine.core.mining.rules import derive_rules
+
+    itemsets, filters = _relabel(release.itemsets, labels, job)
+    return replace(release, itemsets=itemsets), derive_rules(
+        itemsets, release.transactions, filters
+    )
+
+
+def _relabel(itemsets: "Itemsets", labels: Labels, job: Job) -> tuple["Itemsets", Job]:
     """Distinct display names, and a job whose rule filters use them however they were typed."""
     codes = itemsets.names
     owners: Sequence[str | None] = itemsets.owners or [None] * len(codes)

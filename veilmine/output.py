@@ -15,8 +15,8 @@ from veilmine import __version__
 from veilmine.core.arrays import blocks
 from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.options import as_options, parse
+from veilmine.options import Output
 from veilmine.report.page import page
-from veilmine.request import Output
 from veilmine.result import Result
 from veilmine.staging import staged
 from veilmine.tables import Columns, Spell

@@ -12,7 +12,7 @@ from veilmine.core.data.sources import is_path
 from veilmine.core.errors import InputError
 from veilmine.core.options import names_of, parse, refuse_unknown
 from veilmine.core.randomization.options import NOT_READ
-from veilmine.request import Output
+from veilmine.options import Output
 from veilmine.respondent import items_of
 from veilmine.staging import check_writable
 

@@ -1,71 +1,27 @@
 """What a user asked for, checked before any data is read or any process started."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.data.sources import is_files, is_path, is_server, side_tables
 from veilmine.core.errors import InputError
-from veilmine.core.job import Conduct, Job, overriding
+from veilmine.core.job import Job, overriding
 from veilmine.core.options import (
     MEMBER_NAMES,
-    choice,
     is_member_name,
     names_of,
-    number,
-    option,
     parse,
-    path_of,
     refuse_unknown,
-    whole,
 )
+from veilmine.job_file import read_job_file
+from veilmine.options import Output
 from veilmine.simulation.options import Network
 from veilmine.staging import check_writable
 
 MAX_PARTIES = 200
-_SIDE_TABLES = ("labels", "mapping", "customers")
-
-
-@dataclass(frozen=True)
-class Output:
-    out: Path | None = option(path_of("folder"), "Folder to write the result to.", metavar="DIR")
-    format: str = option(
-        choice("csv", "parquet", "json", "spmf"),
-        "Format of the itemsets and rules.",
-        "csv",
-        "csv|parquet|json|spmf",
-    )
-
-
-_positive = number("above 0", lambda x: 0 < x < 10**6)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Public guesses about the data of a planned job."""
-
-    baskets: int | None = option(whole(1), "Baskets at all parties together.", metavar="N")
-    basket_size: Fraction = option(_positive, "Mean items in a basket.", Fraction(10), "L")
-    baskets_per_person: Fraction = option(
-        _positive, "Their mean, if the unit is a person.", Fraction(1), "B"
-    )
-    items: int | None = option(whole(1), "Size of the catalogue, if there is one.", metavar="N")
-    parties: int = option(whole(1, 10**4), "Number of parties; 1 for `mine`.", 3, "N")
-
-
-PREVIEWED = (
-    "min_support",
-    "min_count",
-    "epsilon",
-    "delta",
-    "colluders",
-    "sites_per_person",
-    "catalogue",
-)
 
 
 @dataclass(frozen=True)
@@ -212,41 +168,3 @@ def _unit(asked: str | None, sites: list[Site]) -> str | None:
     if unit == "person" and not all(named):
         raise InputError("To protect a person, every data set needs --person COL.")
     return unit
-
-
-def read_job_file(path: Path) -> dict[str, Any]:
-    """A job's options, with `data` as a list. Paths in the file are relative to its folder."""
-    from veilmine.core.data.text import load
-
-    try:
-        options = tomllib.loads(load(path, None).content)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
-
-    def beside(name: Any) -> Path:
-        if not isinstance(name, str):
-            raise InputError(f"{path}: expected the path of a file in quotes; got {name!r}.")
-        return path.parent / name
-
-    def located(data: Any) -> Any:
-        if isinstance(data, list):
-            return list(map(beside, data))
-        return data if is_server(data) else beside(data)
-
-    kinds = (Job, Conduct, Reading, Splitting, Network, Output)
-    options = {name.replace("-", "_"): value for name, value in options.items()}
-    refuse_unknown(options, ["data", "party", *(name for kind in kinds for name in names_of(kind))])
-    data = options.get("data", [])
-    options["data"] = [located(name) for name in (data if isinstance(data, list) else [data])]
-    for name in ("catalogue", "out", "record", *_SIDE_TABLES):
-        if isinstance(options.get(name), str):
-            options[name] = beside(options[name])
-    parties = options.get("party", [])
-    if not isinstance(parties, list) or not all(isinstance(table, dict) for table in parties):
-        raise InputError(f"{path}: write each party as a [[party]] table.")
-    for table in parties:
-        refuse_unknown(table, ["name", "data", *names_of(Reading)])
-        if "data" in table:  # `submit` needs none: each party has its own
-            table["data"] = located(table["data"])
-        table |= {name: beside(table[name]) for name in _SIDE_TABLES if name in table}
-    return options

@@ -14,7 +14,7 @@ from veilmine.collected import MECHANISM, REPORTS, Reports
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
 from veilmine.core.data.sources import is_path
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, within_memory
 from veilmine.core.job import Job
 from veilmine.core.log import log
 from veilmine.core.meter import Meter, Progress
@@ -30,8 +30,8 @@ from veilmine.core.randomization.options import (
     Randomizing,
 )
 from veilmine.core.randomization.top_k import TopK, interview
+from veilmine.options import Output
 from veilmine.records import checked_out, paths, read_records
-from veilmine.request import Output
 from veilmine.respondent import Randomizer, listed, settings
 from veilmine.result import Cost, Result
 from veilmine.staging import check_writable, staged
@@ -62,6 +62,7 @@ class Estimate(Result):
             table.write_csv(scratch / "frequencies.csv")
 
 
+@within_memory()
 def randomize(data: Any, **options: Any) -> Reports:
     """Randomize each record of a file or a list, as its respondent would.
 
@@ -130,6 +131,7 @@ def _questions(
     return baskets, None if told or not design.are_answers(baskets) else [catalogue]
 
 
+@within_memory()
 def estimate(*reports: Any, progress: Progress | None = None, **options: Any) -> Estimate:
     """Frequencies, itemsets and rules from `Reports` or their folders, all of one mechanism.
 

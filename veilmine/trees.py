@@ -15,7 +15,7 @@ from veilmine.collected import MECHANISM, REPORTS, Reports
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.sources import is_path
 from veilmine.core.data.text import load
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, within_memory
 from veilmine.core.extras import require
 from veilmine.core.log import printable
 from veilmine.core.options import parse
@@ -96,6 +96,7 @@ class Tree:
                 plot_accuracy(self.trial, scratch / "accuracy.png")
 
 
+@within_memory()
 def tree(source: Any, **options: Any) -> Tree:
     """Learn from `Reports` or their folder, load a tree.json, or run a trial on true data.
 

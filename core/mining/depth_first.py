@@ -144,9 +144,9 @@ def check_room(job: Job, candidates: int, items: int = 0) -> None:
     """Long itemsets take more memory each, so the `items` in them are limited as well."""
     limit = job.max_candidates
     if candidates > limit or items > max(limit, Job.max_candidates):
-        need = "candidates" if candidates > limit else "memory"
+        need = "more" if candidates > limit else "more memory"
         raise LimitError(
-            f"This job would need more {need} than the limit of {limit:,} candidates allows. Raise "
+            f"This job would need {need} than the limit of {limit:,} candidates allows. Raise "
             "the threshold (or lower --top-k), set --max-length, or raise --max-candidates."
         )
 

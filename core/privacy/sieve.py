@@ -21,6 +21,7 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.assembly import Table, assemble
 from veilmine.core.mining.candidates import Listed, Pairs
+from veilmine.core.mining.depth_first import check_room
 from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy import components
 from veilmine.core.privacy.accountant import Accountant
@@ -30,7 +31,7 @@ from veilmine.core.privacy.gauge import Aim, Gauge
 from veilmine.core.privacy.hashed_items import find_items
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.screening import screen
-from veilmine.core.privacy.tally import Tally, kth_count, predicted_kth_count
+from veilmine.core.privacy.tally import Tally, kth_count, predicted_kth_count, surely_frequent
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
@@ -59,6 +60,7 @@ _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supers
 _MOSTLY, _FEW = 0.75, 0.05
 
 _PLAUSIBLE_LIFT = 6
+_SLOW_TO_NOISE = 250_000  # candidates
 
 
 async def mine_privately(
@@ -152,6 +154,8 @@ class _Sieve:
         self._searched = self._baskets.over(names)
 
     async def frequent(self, candidates: Pairs | Listed) -> Frequent:
+        if len(candidates) > _SLOW_TO_NOISE and not self._job.top_k:
+            self._refuse_if_hopeless()
         numbers, least = np.arange(len(candidates)), self._least()
         items = self._places[candidates.pick(numbers).items]
         if self._bases:
@@ -194,6 +198,12 @@ class _Sieve:
 
     def tables(self) -> list[Table]:
         return [(it.items, np.rint(it.counts).astype(np.int64), it.errors) for it in self._tallies]
+
+    def _refuse_if_hopeless(self) -> None:
+        """The search would pass its limit too, but only after drawing noise for millions."""
+        items = self._tallies[0]
+        lacking = self._rows - items.counts + 2 * items.errors
+        check_room(self._job, surely_frequent(lacking, self._rows - self._least(), self._job))
 
     def _least(self) -> float:
         if self._job.top_k is None:

@@ -1,5 +1,6 @@
 """Running estimates of the itemsets still in play, and the threshold that they are held to."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,3 +75,18 @@ def predicted_kth_count(item_counts: Floats, rows: float, job: Job) -> float:
         best = np.argsort(-shares, kind="stable")[: k + 1]
         shares, lengths = shares[best], lengths[best]
     return float(_MARGIN * shares[-1] * rows) if len(shares) > k else 0.0
+
+
+def surely_frequent(lacking: Floats, spare: float, job: Job) -> int:
+    """A lower bound on the number of frequent itemsets, from the rows that lack each item.
+
+    By Bonferroni's inequality, an itemset is frequent if those sum to no more than `spare`.
+    """
+    commonest = np.sort(lacking.clip(min=1e-9))[:1000].tolist()
+    lengths = (min(spare / most, job.max_length or math.inf) for most in commonest)
+    counts = (
+        math.comb(items, int(min(length, items // 2)))
+        for items, length in enumerate(lengths, 1)
+        if length >= 2
+    )
+    return max(counts, default=0)

@@ -24,6 +24,7 @@ _CODES = [
     (VersionError, Farewell.VERSION),
     (ViolationError, Farewell.VIOLATION),
     (LimitError, Farewell.STOPPED),
+    (MemoryError, Farewell.STOPPED),
     (InputError, Farewell.STOPPED),
 ]
 _MEANINGS = {

@@ -8,7 +8,7 @@ import click
 
 from veilmine import __version__, startup
 from veilmine.cli import analyst, data, experiment, hiding, members, mining, randomized
-from veilmine.core.errors import VeilmineError
+from veilmine.core.errors import VeilmineError, within_memory
 from veilmine.core.log import printable
 
 INTERRUPTED = 130
@@ -33,7 +33,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
-        sys.exit(cli.main(standalone_mode=False))
+        with within_memory():
+            sys.exit(cli.main(standalone_mode=False))
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

@@ -14,7 +14,7 @@ from veilmine.cli.mining import quiet_flag, show
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 from veilmine.core.job import VIEW_OPTIONS, Conduct, Job
-from veilmine.request import Output
+from veilmine.options import Output
 
 _identity = click.option(
     "--identity", type=PATH, required=True, metavar="DIR", help="Your folder, from keygen."

@@ -75,8 +75,11 @@ def experiment(
     click.echo(f"{len(made):,} of {len(runs):,} runs made; see {out / 'index.html'}.{more}")
     if interrupted:
         raise click.exceptions.Exit(130)
-    if failed := sum(not journal.succeeded(run.id) for run in made):
-        raise JobError(f"{failed:,} of the runs failed; {out / 'runs.csv'} says why.")
+    if failed := [run.id for run in made if not journal.succeeded(run.id)]:
+        raise JobError(
+            f"{len(failed):,} of the runs failed; {out / 'runs.csv'} says why. "
+            f"The first: {journal.records[failed[0]]['error']}"
+        )
 
 
 _OUTCOME = "F-score {f_score:.3f}, {seconds:.2f} s"

@@ -12,7 +12,7 @@ from veilmine.cli.flags import flags
 from veilmine.core.data.options import Reading, Splitting
 from veilmine.core.job import Job
 from veilmine.core.log import printable
-from veilmine.request import PREVIEWED, Output, Plan
+from veilmine.options import PREVIEWED, Output, Plan
 from veilmine.simulation.options import Network
 
 if TYPE_CHECKING:

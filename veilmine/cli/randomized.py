@@ -19,7 +19,7 @@ from veilmine.core.randomization.options import (
     Randomizing,
     Trial,
 )
-from veilmine.request import Output
+from veilmine.options import Output
 
 _SHOWN = 10
 

@@ -24,7 +24,13 @@ from veilmine.coordinator.server import Switchboard, serve
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.shards import ShardedDataset
-from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
+from veilmine.core.errors import (
+    OUT_OF_MEMORY,
+    InputError,
+    LimitError,
+    PeerError,
+    VeilmineError,
+)
 from veilmine.core.job import Job
 from veilmine.core.log import Relay, log
 from veilmine.core.meter import Meter
@@ -85,7 +91,7 @@ def _live(role: Callable[[Connection], Coroutine[Any, Any, None]], caller: Conne
 
 def _reportable(error: Exception) -> Exception:
     if isinstance(error, MemoryError):
-        return JobError("A member ran out of memory. Raise the threshold.")
+        return LimitError(OUT_OF_MEMORY)
     if isinstance(error, VeilmineError):
         return error
     return RuntimeError(f"a member failed:\n{''.join(traceback.format_exception(error))}")
