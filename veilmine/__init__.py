@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from veilmine.client import Client
     from veilmine.collected import Reports
     from veilmine.forecast import preview
+    from veilmine.hiding.api import Sanitized, hide
     from veilmine.optimizer import optimize_rr
     from veilmine.respondent import Randomizer
-    from veilmine.hiding.api import Sanitized, hide
     from veilmine.result import Itemset, Result, Rule
     from veilmine.survey import estimate, randomize
     from veilmine.trees import tree
