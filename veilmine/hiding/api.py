@@ -13,7 +13,7 @@ from veilmine import __version__
 from veilmine.core.data import reader
 from veilmine.core.data.options import Reading
 from veilmine.core.data.sources import expanded, is_path, side_tables
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, within_memory
 from veilmine.core.hiding.effects import side_effects
 from veilmine.core.hiding.options import (
     MOST_PATTERNS,
@@ -28,7 +28,7 @@ from veilmine.core.hiding.sanitize import Outcome, sanitize
 from veilmine.core.meter import Meter, Progress
 from veilmine.core.options import names_of, parse, refuse_unknown
 from veilmine.hiding.rules_file import read_patterns
-from veilmine.hiding.shape import Shape
+from veilmine.hiding.shape import Shape, read_with_keys
 from veilmine.staging import check_writable, staged
 
 FORMAT_VERSION = 1
@@ -98,6 +98,7 @@ class Sanitized:
         return sorted(self._labels.get(item, item) for item in items)
 
 
+@within_memory()
 def hide(
     data: Any,
     rules: Any,
@@ -122,8 +123,8 @@ def hide(
     check_request(patterns, job)
     real_rows = how.method not in RECONSTRUCTION
     with meter.phase("read"):
-        dataset = reader.read(data, reading, keyed=bool(reading.key) and real_rows)
-        labels = reader.read_labels(reading.labels) if reading.labels else {}
+        dataset = (read_with_keys if reading.key and real_rows else reader.read)(data, reading)
+        labels = reader.read_labels(reading.labels, reading.encoding) if reading.labels else {}
     dataset.log_dropped()
     patterns = _in_codes(patterns, labels, dataset.baskets.names)
     inputs = [Path(file) for file in (*expanded(data), rules) if is_path(file)]

@@ -33,6 +33,12 @@ _PARQUET = (".parquet", ".pq")
 _JSON = (".jsonl", ".ndjson", ".json")
 
 
+def read_with_keys(source: Any, reading: Reading) -> Dataset:
+    """Nothing is joined here, so dates stay as they are written unless an option says otherwise."""
+    as_written = reading if reading.has_dates else replace(reading, date_format="none")
+    return reader.read(source, as_written, keyed=True)
+
+
 @dataclass(frozen=True, repr=False)
 class Shape:
     kind: str  # as --shape names it
@@ -63,7 +69,7 @@ class Shape:
                 shape = replace(shape, separator=table.separator, headed=table.headed)
             reading = with_shape(table, reading) or reading
             if real_rows and reading.key and dataset.keys is None:  # the key was inferred
-                dataset = reader.read(source, reading, keyed=True)
+                dataset = read_with_keys(source, reading)
         key, private = list(reading.key), set(map(str.casefold, reading.private))
         if kind == "long" and not (key or reading.item_separator or suffix in _PARQUET + _JSON):
             return cls("baskets")  # CSV has no cells that are lists
