@@ -3,6 +3,7 @@
 Run it from the repository's root. --data must hold chess.dat. Every result is held to pyfim's.
 """
 
+import json
 import os
 import shutil
 import statistics
@@ -24,8 +25,13 @@ from benchmarks.measure import UNSET, BenchmarkError, Command
 from benchmarks.workloads import WORKLOADS, Workload
 
 WAYS = ("mine", "mine()", "simulate", "simulate()", "submit", "Client.run()")
-_POLICY = "independent_coordinator = true\nepsilon_budget = 1000\ndelta_budget = 0.01\n"
-_POLICY += 'protocols = ["sealed", "fdm", "sum"]\n'
+_POLICY = """
+independent_coordinator = true
+epsilon_budget = 1000
+delta_budget = 0.01
+min_count = 1
+protocols = ["sealed", "fdm", "sum"]
+"""
 _KEYED = {"key": "key", "item": "item"}
 # What a vertical job would cost before pyfim starts, if nothing were private.
 _PLAIN_JOIN = """
@@ -93,8 +99,11 @@ def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int)
     shares, out = _shares(job, workload, root), root / "out"
     peer, answer = _peer(job, python, root, repeats)
 
+    cost = {}  # of the latest run
+
     def check(options: Mapping[str, Any]) -> None:
         answer.check(out, options)
+        cost.update(json.loads((out / "run.json").read_text(encoding="utf-8"))["cost"])
         shutil.rmtree(out)  # the next must write its own
 
     with (
@@ -114,7 +123,8 @@ def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int)
             times = {it: _seconds(way, repeats, partial(check, given)) for it, way in ways.items()}
             cells = [f"{times[it]:.2f}" if it in times else "" for it in WAYS]
             worst = max(times.values()) / peer
-            yield " | ".join([name, f"{peer:.2f}", *cells, f"{worst:.1f}×"])
+            traffic = [str(cost["rounds"]), f"{cost['bytes'] / 1e6:.0f}"]
+            yield " | ".join([name, f"{peer:.2f}", *cells, *traffic, f"{worst:.1f}×"])
 
 
 def main() -> None:
@@ -125,8 +135,8 @@ def main() -> None:
         parser.error(f"no {given.peers}: see {suite.REQUIREMENTS['peers']}, or give --peers")
     for name in UNSET:
         os.environ.pop(name, None)
-    print(f"| Input | Job | pyfim | {' | '.join(f'`{it}`' for it in WAYS)} | Worst |")
-    print("|---|---|" + "--:|" * (len(WAYS) + 2))
+    print(f"| Input | Job | pyfim | {' | '.join(f'`{it}`' for it in WAYS)} | Rounds | MB | Worst |")
+    print("|---|---|" + "--:|" * (len(WAYS) + 4))
     for name in given.only or WORKLOADS:
         with tempfile.TemporaryDirectory(prefix="veilmine-benchmark-") as root:
             data = given.data.resolve()

@@ -18,11 +18,13 @@ class Workload:
     split: tuple[str, ...] = ()  # how `veilmine split` deals the baskets to the parties
 
 
-FEATURES: dict[str, Options] = {
+VIEWS: dict[str, Options] = {
     "exact": {},
     "top-k": {"top_k": True},  # k is the number of itemsets at the threshold
     "closed": {"closed": True, "no_rules": True},
     "maximal": {"maximal": True, "no_rules": True},
+}
+METHODS: dict[str, Options] = {
     "fdm": {"protocol": "fdm"},
     "sum": {"protocol": "sum"},
     "fpgrowth": {"algorithm": "fpgrowth"},
@@ -54,7 +56,8 @@ def _sized(size: str, baskets: int, chess: str) -> Iterator[tuple[str, Workload]
     long = inputs.generated(baskets // 10, items=5_000, seed=12, mean_length=100)
     named = _respelled(inputs.generated(baskets // 5, 3_000, 13), "named.csv", _with_long_names)
     for name, workload in {
-        "usual": Workload(usual, "0.01", FEATURES),
+        "usual": Workload(usual, "0.01", VIEWS),
+        "methods": Workload(usual, "0.01", METHODS),
         "long-baskets": Workload(long, "0.08"),
         "many-items": Workload(_respelled(usual, "serials.dat", _with_serials), "0.01"),
         "long-names": Workload(named, "0.01"),
