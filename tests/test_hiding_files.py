@@ -162,7 +162,7 @@ def test_dates_in_a_key_stay_as_written(tmp_path):
     rows = [f"{day:02}-01-2024,7,{item}" for day in range(1, 21) for item in "ab"]
     (tmp_path / "till.csv").write_text("\n".join(["day,card,what", *rows]))
     reading = {"key": "day,card", "item": "what", "out": tmp_path / "out"}
-    veilmine.hide(tmp_path / "till.csv", [(["a"], ["b"])], min_count=19, **reading)
+    library.hide(tmp_path / "till.csv", [(["a"], ["b"])], min_count=19, **reading)
     written = (tmp_path / "out/sanitized.csv").read_text().splitlines()[1:]
     assert set(written) < set(rows)
     assert len(written) == len(rows) - 2
