@@ -19,7 +19,7 @@ from veilmine.core.options import parse
 from veilmine.core.privacy import noise as noise_module
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
-from veilmine.core.privacy.published.lengths import survives_splitting
+from veilmine.core.privacy.published.lengths import Lengths, survives_splitting
 from veilmine.core.privacy.published.splitting import item_groups, split
 from veilmine.core.privacy.published.truncation import smartly_truncated
 from veilmine.core.protocols.pool import Pool
@@ -190,3 +190,13 @@ def test_smart_truncation_keeps_the_best_candidates_that_fit():
     scores = np.array([{"be": 9, "ac": 8, "de": 7}.get("".join(pair), 1.0) for pair in pairs])
     baskets = numbered(["abcde", "ab", "abcd"], ITEMS[:5])
     assert listed(smartly_truncated(baskets, Pairs(5), scores, 3)) == [[1, 3, 4], [0, 1], [0, 1, 2]]
+
+
+def test_noise_in_a_far_bin_does_not_pass_for_long_baskets(monkeypatch):
+    def spike(count, scale, _):
+        return np.where(np.arange(count) == count - 1, int(10 * scale), 0)
+
+    monkeypatch.setattr("veilmine.core.privacy.noise._draw", spike)
+    noise = Noise(Pool(), Accountant(Fraction(1), pure=True))
+    lengths = at_once(Lengths.measure(noise, np.full(5000, 4), 10_000, Fraction(1, 40)))
+    assert lengths.edges[-1] == 4

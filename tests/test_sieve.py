@@ -209,3 +209,11 @@ def test_hash_collisions_stay_within_delta_at_all_of_a_persons_sites(delta, site
     assert sum(steps) <= 64
     assert items > 256
     assert hashed_items._MOST_HEAVY * items * sites / 2 ** sum(steps) <= delta / 2
+
+
+def test_very_common_items_survive_a_swamped_threshold():
+    baskets = [["common", *(f"i{n}" for n in range(row % 30))] for row in range(30_000)]
+    options = {"epsilon": 1, "delta": 0, "catalogue": ["common", *(f"i{n}" for n in range(300))]}
+    result = veilmine.mine(baskets, min_count=20, max_length=1, **options)
+    assert result.release.swamped_length == 1
+    assert frozenset(["common"]) in itemsets_of(result)

@@ -20,6 +20,8 @@ Survival: TypeAlias = Callable[[int, int, int], float]  # of (basket length, lim
 
 _SINGLE_BINS = 16  # limits are mostly short, and each step up costs much noise
 _FALSE_BIN = 0.02  # the chance allowed that noise passes for a bin of long baskets
+# Far beyond the others, such a bin would outweigh them all and inflate every count.
+_NEAR, _FALSE_FAR_BIN = 3, 1e-5
 _UNEVEN = 0.5  # how far an itemset's loss is taken to stray from the average loss
 
 
@@ -55,7 +57,12 @@ class Lengths:
         edges = np.union1d(np.arange(1, min(most, _SINGLE_BINS) + 1), bin_edges(most))
         bins = np.searchsorted(edges[:-1], lengths[lengths > 0])
         noisy = await noise.total(np.bincount(bins, minlength=len(edges)) * UNIT, 1, share)
-        clear = noisy > noise.error(1, share) * noise.tail(_FALSE_BIN / len(edges))
+        clear, sure = (
+            noisy > noise.error(1, share) * noise.tail(chance / len(edges))
+            for chance in (_FALSE_BIN, _FALSE_FAR_BIN)
+        )
+        if sure.any():
+            clear[np.flatnonzero(sure)[-1] + 1 + _NEAR :] = False
         end = int(np.flatnonzero(clear)[-1]) + 1 if clear.any() else len(edges)
         return cls(edges[:end].tolist(), noisy[:end].clip(min=0))
 
