@@ -123,7 +123,8 @@ def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int)
             times = {it: _seconds(way, repeats, partial(check, given)) for it, way in ways.items()}
             cells = [f"{times[it]:.2f}" if it in times else "" for it in WAYS]
             worst = max(times.values()) / peer
-            traffic = [str(cost["rounds"]), f"{cost['bytes'] / 1e6:.0f}"]
+            rounds, sent = cost["rounds"], cost["bytes"]  # a private run withholds them
+            traffic = [str(rounds), f"{sent / 1e6:.0f}"] if sent else ["", ""]
             yield " | ".join([name, f"{peer:.2f}", *cells, *traffic, f"{worst:.1f}×"])
 
 
