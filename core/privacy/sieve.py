@@ -10,15 +10,18 @@ on the job alone, so together they are (ε, δ)-private for one unit.
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints, pieces
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.shards import Sharded, Shards
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.assembly import Table, assemble
 from veilmine.core.mining.candidates import Listed, Pairs
+from veilmine.core.mining.depth_first import check_room
 from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy import components
 from veilmine.core.privacy.accountant import Accountant
@@ -28,7 +31,7 @@ from veilmine.core.privacy.gauge import Aim, Gauge
 from veilmine.core.privacy.hashed_items import find_items
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.screening import screen
-from veilmine.core.privacy.tally import Tally, kth_count, predicted_kth_count
+from veilmine.core.privacy.tally import Tally, kth_count, predicted_kth_count, surely_frequent
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
@@ -57,19 +60,20 @@ _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supers
 _MOSTLY, _FEW = 0.75, 0.05
 
 _PLAUSIBLE_LIFT = 6
+_SLOW_TO_NOISE = 250_000  # candidates
 
 
 async def mine_privately(
-    pool: Pool, baskets: Baskets, persons: Ints | None, job: Job, meter: Meter
+    pool: Pool, baskets: Sharded, persons: Shards[Ints] | None, job: Job, meter: Meter
 ) -> Release:
     """Every member's side; the coordinator has no baskets."""
     if persons is not None:
-        order = np.argsort(persons, kind="stable")
-        baskets, persons = baskets.take(order), persons[order]
+        order = persons.derive(partial(np.argsort, kind="stable"))
+        baskets, persons = baskets.changed(Baskets.take, order), persons.derive(np.take, order)
     noise = Noise(pool, Accountant.of(job), job.colluders, job.sites_per_person)
-    gauge = Gauge(noise, job.unit == "person", persons)
+    gauge = Gauge(noise, persons)
     with meter.phase("rows"):
-        transactions, is_clear = await _count_rows(gauge, len(baskets))
+        transactions, is_clear = await _count_rows(gauge, baskets)
         gauge.rows = transactions
     sieve = _Sieve(pool, gauge, baskets, job, transactions)
     await search(sieve, job, meter)
@@ -82,13 +86,17 @@ async def mine_privately(
     return private_release(job, transactions, itemsets, swamped_length, sieve.floor)
 
 
-async def _count_rows(gauge: Gauge, own: int) -> tuple[int, bool]:
+def _one_bin(baskets: Baskets) -> Ints:
+    return np.zeros(len(baskets), np.int64)
+
+
+async def _count_rows(gauge: Gauge, baskets: Sharded) -> tuple[int, bool]:
     """Their number, and whether it shows through the noise.
 
     A glance is enough when there are many. A person's baskets need a cap, which costs more.
     """
     for share in [4 * ROWS_SHARE] if gauge.by_person else [ROWS_SHARE / 6, ROWS_SHARE]:
-        found = await gauge.histogram(np.zeros(own, np.int64), 1, share)
+        found = await gauge.histogram(baskets.shards.derive(_one_bin), 1, share)
         if found.counts[0] > 150 * found.setting.error(0):
             break
     rows = max(1, round(float(found.counts[0])))
@@ -96,7 +104,7 @@ async def _count_rows(gauge: Gauge, own: int) -> tuple[int, bool]:
 
 
 class _Sieve:
-    def __init__(self, pool: Pool, gauge: Gauge, baskets: Baskets, job: Job, rows: int) -> None:
+    def __init__(self, pool: Pool, gauge: Gauge, baskets: Sharded, job: Job, rows: int) -> None:
         self.names: Sequence[str] = []
         self.swamped_length: int | None = None
         self.floor = 0.0
@@ -108,7 +116,7 @@ class _Sieve:
         self._rows = rows
         self._expected = 0.0  # the least that a top-k threshold is expected to come to
         self._bases: Bases | None = None
-        self._searched = Baskets.empty()  # over the items that the search extends
+        self._searched = Sharded.of(Baskets.empty())  # over the items that the search extends
         self._places: Ints = np.zeros(0, np.int64)  # of those items in `names`
 
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
@@ -146,6 +154,8 @@ class _Sieve:
         self._searched = self._baskets.over(names)
 
     async def frequent(self, candidates: Pairs | Listed) -> Frequent:
+        if len(candidates) > _SLOW_TO_NOISE and not self._job.top_k:
+            self._refuse_if_hopeless()
         numbers, least = np.arange(len(candidates)), self._least()
         items = self._places[candidates.pick(numbers).items]
         if self._bases:
@@ -189,6 +199,12 @@ class _Sieve:
     def tables(self) -> list[Table]:
         return [(it.items, np.rint(it.counts).astype(np.int64), it.errors) for it in self._tallies]
 
+    def _refuse_if_hopeless(self) -> None:
+        """The search would pass its limit too, but only after drawing noise for millions."""
+        items = self._tallies[0]
+        lacking = self._rows - items.counts + 2 * items.errors
+        check_room(self._job, surely_frequent(lacking, self._rows - self._least(), self._job))
+
     def _least(self) -> float:
         if self._job.top_k is None:
             return self._job.threshold(self._rows) - 0.5
@@ -205,7 +221,7 @@ class _Sieve:
         """Measure the chosen rows of each tally, under one cap."""
         asked = [(it, rows) for it, rows in zip(self._tallies, chosen, strict=True) if len(rows)]
         found = await self._gauge.measure(
-            self._baskets, [it.listed(rows) for it, rows in asked], aim
+            self._baskets.shards, [it.listed(rows) for it, rows in asked], aim
         )
         for (tally, rows), measurement in zip(asked, found, strict=True):
             tally.update(rows, measurement)
@@ -213,7 +229,7 @@ class _Sieve:
     async def _look_at_pairs(self, pairs: Pairs, items: Ints) -> Ints:
         """Keep the pairs that their items make plausible, or that stand out from the noise."""
         aim = self._aim(_PAIRS_SHARE, self._least(), _ENOUGH / 2)
-        tally = Tally.of(items, *await self._gauge.measure(self._searched, [pairs], aim))
+        tally = Tally.of(items, *await self._gauge.measure(self._searched.shards, [pairs], aim))
         least, independent = self._least(), self._tallies[0].counts[items].prod(axis=1) / self._rows
         by_chance = tally.errors * self._gauge.noise.quantile(min(0.2, pairs.universe / len(pairs)))
         plausible = independent * _PLAUSIBLE_LIFT > least
