@@ -50,9 +50,9 @@ async def place(party: Party, dataset: Dataset) -> Placement:
     _compare(await channel.receive_vector(Vector.KEY_RULES, everyone, np.uint8), party.roster)
 
     tokens = keyed_hashes(party.hash_key, dataset.keys)
-    order = _ascending(tokens)  # the order of the rows would say something about them
+    order, tokens = _ascending(tokens)  # the order of the rows would say something about them
     await channel.send(Size(value=len(tokens)))
-    await channel.send_vector(Vector.TOKENS, tokens[order])
+    await channel.send_vector(Vector.TOKENS, tokens)
     slots = await channel.receive_size(MAX_ROWS)
     slot_of_row = np.empty(len(tokens), np.int64)
     slot_of_row[order] = await channel.receive_vector(Vector.SLOTS, len(tokens), np.uint32)
@@ -74,8 +74,8 @@ async def match(hub: Hub, padded: bool) -> Matches:
     lists = await hub.gather(receive)
     starts = offsets_of(np.array([len(tokens) for tokens in lists]))
     tokens = np.concatenate(lists)
-    order = _ascending(tokens)
-    first = run_starts(tokens[order])
+    order, tokens = _ascending(tokens)
+    first = run_starts(tokens[:, 0]) | run_starts(tokens[:, 1])
     keys = int(first.sum())
     slots = len(tokens) if padded else keys
     slot_of_token = np.empty(len(tokens), np.int64)
@@ -105,14 +105,15 @@ def _compare(rules: Words, roster: Sequence[str]) -> None:
             )
 
 
-def _ascending(pairs: Words) -> Ints:
-    """The order of random 128-bit numbers. Their first words almost always settle it."""
-    order = np.argsort(pairs[:, 0])
-    ordered = pairs[order]
+def _ascending(pairs: Words) -> tuple[Ints, Words]:
+    """Random 128-bit numbers' order, and them in it. Their first words almost always settle it."""
+    order = np.argsort(np.ascontiguousarray(pairs[:, 0]))
+    ordered = pairs.take(order, axis=0)
     if (run_starts(ordered[:, 0]) != run_starts(ordered[:, 1])).any():
-        return np.lexsort(pairs.T[::-1])
-    return order
+        order = np.lexsort(pairs.T[::-1])
+        ordered = pairs.take(order, axis=0)
+    return order, ordered
 
 
 def _shuffled(length: int, stream: Stream) -> Ints:
-    return _ascending(stream.draw((length, 2)))
+    return _ascending(stream.draw((length, 2)))[0]
