@@ -77,6 +77,10 @@ def _run_once(
             assert job.data.shared_keys, "the case lists no keys to check against"
             check_keys(run.out / "party-1.csv", job.data.shared_keys)
             return Outcome(cost, None)
+        if contestant.is_noisy:
+            if not read_result(run.out).totals.itemsets:
+                raise BenchmarkError("it found no itemsets")
+            return Outcome(cost, check_run(run.out, None))
         traffic = check_run(run.out, job.transactions) if contestant.is_veilmine else None
         referee.check(contestant.name, read_result(run.out))
     return Outcome(cost, traffic)

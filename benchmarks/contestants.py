@@ -30,6 +30,7 @@ class Contestant:
     commands: Callable[[Run], list[Command]]  # prepares any input; only the commands are timed
     environment: Literal["veilmine", "peers", "spu"] = "veilmine"
     only_joins: bool = False  # writes the shared keys, and mines nothing
+    is_noisy: bool = False  # so its result cannot equal the others'
 
     @property
     def is_veilmine(self) -> bool:

@@ -47,14 +47,14 @@ def read_result(out: Path) -> Result:
     return Result(Totals(itemsets, sum_of_counts, rules), fingerprint)
 
 
-def check_run(out: Path, transactions: int) -> Traffic:
-    """Hold veilmine's record of a run to the number of baskets, and return what it sent."""
+def check_run(out: Path, transactions: int | None) -> Traffic:
+    """Hold veilmine's record of a run to any exact number of baskets, and return what it sent."""
     try:
         run = json.loads((out / "run.json").read_text(encoding="utf-8"))
         found, traffic = run["transactions"], Traffic(run["cost"]["bytes"], run["cost"]["rounds"])
     except (OSError, KeyError, ValueError) as error:
         raise BenchmarkError(f"unreadable run.json: {error!r}") from error
-    if found != transactions:
+    if transactions is not None and found != transactions:
         raise BenchmarkError(f"mined {found:,} baskets, but there are {transactions:,}")
     return traffic
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 from operator import and_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class Truth:
     """The exact answer at a `threshold`: a count of itemsets for the top k, or else a support."""
 
     def __init__(self, baskets: Baskets, threshold: int | str) -> None:
-        self.wanted = {"top_k" if isinstance(threshold, int) else "min_support": threshold}
+        option = "top_k" if isinstance(threshold, int) else "min_support"
+        self.wanted: dict[str, Any] = {option: threshold}
         exact = veilmine.mine(baskets, no_rules=True, **self.wanted)
         self.counts = {frozenset(it.items): it.count for it in exact.itemsets}
         # Any itemset that ties with the k-th is right, and none of them is required.

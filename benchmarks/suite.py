@@ -22,7 +22,7 @@ def options(description: str | None, names: Sequence[str], repeats: int) -> argp
     add = parser.add_argument
     add("--data", type=_folder, required=True, metavar="DIR", help="has the public basket files")
     add("--only", action="append", choices=names, metavar="CASE", help="any of: %(choices)s")
-    add("--repeats", type=_positive, default=repeats, metavar="N", help="default: %(default)s")
+    add("--repeats", type=positive, default=repeats, metavar="N", help="default: %(default)s")
     return parser
 
 
@@ -72,7 +72,7 @@ def _folder(text: str) -> Path:
     return Path(text)
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("must be a whole number, at least 1")
     return int(text)
