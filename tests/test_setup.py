@@ -42,10 +42,11 @@ def test_identities_and_a_growing_federation(tmp_path):
 def test_the_policy_template_spells_out_the_defaults(tmp_path):
     from veilmine.party.policy import TEMPLATE
 
-    lines = [line.removeprefix("# ") for line in TEMPLATE.splitlines() if " = " in line]
+    defaults = TEMPLATE.partition("[hide]")[0]  # that table is an example, and has no default
+    lines = [line.removeprefix("# ") for line in defaults.splitlines() if " = " in line]
     (tmp_path / "policy.toml").write_text("\ufeff" + "\r\n".join(lines))
     assert Policy.load(tmp_path) == Policy()
-    assert len(lines) == len(vars(Policy()))
+    assert len(lines) == len(vars(Policy()).keys() - {"hide"})
 
 
 def faults(consortium, name="north", listing=None, data=None):

@@ -137,7 +137,7 @@ def test_every_mechanism_spends_at_most_its_budget(options, monkeypatch):
     monkeypatch.setattr(Accountant, "of", lambda job: made.append(of(job)) or made[-1])
     veilmine.mine(SHOP, epsilon=1, **options)
     (accountant,) = made
-    assert 0 <= accountant.left < Fraction(1, 2)
+    assert 0 <= accountant.left < Fraction(9, 10)  # one that runs out of candidates stops early
 
 
 def test_a_preview_is_near_the_real_noise():
