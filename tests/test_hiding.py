@@ -152,7 +152,10 @@ def test_no_one_guess_undoes_the_blocks(method):
         if item.startswith("?")
     ]
     report = result.side_effects
-    assert truths.count(True) == truths.count(False) == report["ones_blocked"] > 0
+    ones, zeros = truths.count(True), truths.count(False)
+    assert (ones, zeros) == (report["ones_blocked"], report["zeros_blocked"])
+    # CR2's second pass can pick a cell that is a decoy already.
+    assert 0 < ones - (2 if method == "cr2" else 0) <= zeros <= ones
     low, high = report["sensitive"][0]["after"]["confidence"]
     assert low < 20 / 29 <= high
 
