@@ -84,6 +84,33 @@ def test_an_altered_letter_is_refused():
         post_twice(Network(3, flip), np.arange(4, dtype=np.uint64))
 
 
+def test_a_replayed_letter_is_refused():
+    seen = []
+
+    def replay(sender, _receiver, frame):
+        if sender == "hub" and frame.vector.kind == Vector.LETTER:
+            seen.append(frame.vector.data)
+            frame.vector.data = seen[0]
+        return [frame]
+
+    with pytest.raises(ViolationError, match="does not decrypt"):
+        post_twice(Network(3, replay), np.arange(4, dtype=np.uint64))
+
+
+def test_two_parties_that_write_at_once_share_no_key_stream():
+    """A plug-in's mistake, which must not give the coordinator the XOR of the letters."""
+    network = Network(2)
+
+    async def listen(hub):
+        return await hub.gather(lambda it: it.receive_bytes(Vector.LETTER, 32 + 16))
+
+    def write(party):
+        return AsParty(party).post(party.index, 1 - party.index, np.zeros(4, np.uint64))
+
+    (one, other), *_ = network.play(listen, write)
+    assert one[:32] != other[:32]
+
+
 def test_a_mechanism_gets_pooled_noisy_counts_and_cannot_overspend():
     parts = [ROWS[:50], ROWS[50:]]
     found = Network(2).mine(parts, epsilon=10**5, **PRIVATE)[0].itemsets
