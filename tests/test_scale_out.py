@@ -118,6 +118,15 @@ def test_a_basket_in_each_row(cluster, tmp_path):
     assert found == {frozenset("b"): 21}
 
 
+def test_files_with_and_without_keys_in_one_batch(cluster, tmp_path):
+    (folder := tmp_path / "rows").mkdir()
+    for at in range(6):  # as many rows in each pair, so that every batch has both kinds
+        pl.DataFrame({"items": [["a"], ["a", "b"]]}).write_parquet(folder / f"{at}-lists.parquet")
+        pl.DataFrame({"receipt": [at, 9], "item": "c"}).write_parquet(folder / f"{at}-long.parquet")
+    found = mined(tmp_path / "out", folder, scheduler=cluster.address, min_count=1)
+    assert found == {frozenset("a"): 12, frozenset("b"): 6, frozenset("ab"): 6, frozenset("c"): 7}
+
+
 @pytest.mark.parametrize(
     ("dense", "options"),
     [

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,12 @@ class Part:
     stamp: Hashable
 
 
+class Outline(NamedTuple):
+    description: str
+    has_keys: bool
+    has_persons: bool
+
+
 @dataclass(frozen=True, repr=False)
 class Summary:
     names: set[str]
@@ -56,8 +63,10 @@ def build() -> Hashable:
     return veilmine.__version__, pl.__version__, *_hashes(pl.Series(["a", "a longer key" * 9]))
 
 
-def scan(parts: Sequence[Part]) -> Rows:
-    return end_to_end(list(map(_read, parts)))
+def scan(parts: Sequence[Part]) -> list[Rows]:
+    """Rows without keys stay apart: keys made up for them here would recur in other batches."""
+    runs = groupby(map(_read, parts), lambda rows: rows.keys is None)
+    return [end_to_end(list(run)) for _, run in runs]
 
 
 def _read(part: Part) -> Rows:
@@ -76,18 +85,21 @@ def _check_unchanged(part: Part) -> None:
         )
 
 
-def outline(rows: Rows) -> list[tuple[str, bool, bool]]:
-    """How the rows were read, and whether they have keys and persons."""
-    return [(rows.description, rows.keys is not None, rows.persons is not None)]
+def outline(batch: list[Rows]) -> list[Outline]:
+    return [Outline(it.description, it.keys is not None, it.persons is not None) for it in batch]
 
 
-def deal(rows: Rows, home: int, shards: int, expected: Hashable) -> list[Rows]:
+def deal(batch: list[Rows], home: int, shards: int, expected: Hashable) -> list[list[Rows]]:
     """The rows for each shard, by person or else by key. Those with neither go `home`."""
     if build() != expected:
         raise JobError(
             "A Dask worker has another build of veilmine or Polars than this party. Install the"
             " same ones everywhere."
         )
+    return list(map(list, zip(*(_dealt(rows, home, shards) for rows in batch), strict=True)))
+
+
+def _dealt(rows: Rows, home: int, shards: int) -> list[Rows]:
     shard = np.full(len(rows.baskets), home, np.min_scalar_type(shards))
     if owners := rows.persons or rows.keys:
         of_value = (_hashes(owners.values) % np.uint64(shards)).astype(shard.dtype)
@@ -111,9 +123,9 @@ def _taken(rows: Rows, chosen: Ints) -> Rows:
     return Rows(rows.baskets.take(chosen).compact(), rows.description, keys, persons)
 
 
-def shard_of(hands: list[Rows]) -> Dataset:
+def shard_of(hands: list[list[Rows]]) -> Dataset:
     # Without `sizes` there is no warning of keys that are in several files, as most are here.
-    return merged(replace(end_to_end(hands), sizes=()), False)
+    return merged(replace(end_to_end(list(chain(*hands))), sizes=()), False)
 
 
 def summary_of(shard: Dataset) -> Summary:
@@ -128,8 +140,8 @@ def combined(summaries: list[Summary]) -> Summary:
     )
 
 
-def joined(outlines: list[list[tuple[str, bool, bool]]]) -> list[tuple[str, bool, bool]]:
-    return list(dict.fromkeys(entry for entries in outlines for entry in entries))
+def joined(outlines: list[list[Outline]]) -> list[Outline]:
+    return list(dict.fromkeys(chain(*outlines)))
 
 
 def baskets_of(shard: Dataset, names: Sequence[str]) -> Baskets:
