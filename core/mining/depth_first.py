@@ -4,6 +4,8 @@ One conditional database is too small a task for numpy, so the search descends i
 neighbouring ones at a time. Itemsets of each length still come out in lexicographic order.
 """
 
+import heapq
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -118,26 +120,42 @@ def mine(baskets: Baskets, job: Job, meter: Meter) -> Release:
     return Release(len(baskets), least, itemsets)
 
 
+class RisingBar:
+    """The k-th greatest count seen so far, or `least` if that is more."""
+
+    def __init__(self, k: int, least: int = 0) -> None:
+        self.count = least
+        self._k = k
+        self._above = 0
+        self._times: Counter[int] = Counter()  # of each count above the bar
+        self._ascending: list[int] = []  # a heap of those counts
+
+    def passes(self, counts: Ints) -> Bools:
+        """Take these counts in, and say which are then strictly above the bar."""
+        values, times = np.unique(counts[counts > self.count], return_counts=True)
+        for value, more in zip(values.tolist(), times.tolist(), strict=True):
+            if value not in self._times:
+                heapq.heappush(self._ascending, value)
+            self._times[value] += more
+            self._above += more
+        while self._above >= self._k:
+            self.count = heapq.heappop(self._ascending)
+            self._above -= self._times.pop(self.count)
+        return counts > self.count
+
+
 def kth_count(baskets: Baskets, k: int, longest: int | None, storage: Storage = SuffixLists) -> int:
     """The count of the k-th commonest itemset, or 0 if fewer occur.
 
     Only an itemset above the k-th so far can raise it. So ties are never followed, and however
     many there are, this needs no limit.
     """
-    best = np.zeros(k, np.int64)
-
-    def improves(counts: Ints) -> Bools:
-        nonlocal best
-        if len(better := counts[counts > best[0]]):
-            best = np.partition(np.concatenate([best, better]), len(better))[len(better) :]
-        above: Bools = counts > best[0]
-        return above
-
-    improves(baskets.item_counts())
-    _, counts, root = _root(baskets, int(best[0]) + 1, storage)
-    for _ in _grow(root, counts, improves, longest):
+    bar = RisingBar(k)
+    bar.passes(baskets.item_counts())
+    _, counts, root = _root(baskets, bar.count + 1, storage)
+    for _ in _grow(root, counts, bar.passes, longest):
         pass
-    return int(best[0])
+    return bar.count
 
 
 def check_room(job: Job, candidates: int, items: int = 0) -> None:

@@ -20,11 +20,10 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Pairs
 from veilmine.core.mining.counting import count
-from veilmine.core.mining.depth_first import kth_count
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.published.basis_set import WIDEST, basis_set
-from veilmine.core.privacy.published.top_k import Itemset, conclude, wanted
+from veilmine.core.privacy.published.top_k import Itemset, commonest, conclude, wanted
 from veilmine.core.privacy.selection import pick
 from veilmine.core.release import Release
 
@@ -59,7 +58,7 @@ def size_scores(baskets: Baskets, aim: int, longest: int | None) -> Ints:
 
     A basket raises each of the two by 0 or 1, so their distance moves by at most 1, either way.
     """
-    target = kth_count(baskets, aim, longest)
+    target, _ = commonest(baskets, aim, longest)
     return -np.abs(np.sort(baskets.item_counts())[::-1][:aim] - target)
 
 

@@ -22,7 +22,7 @@ from veilmine.core.log import log
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Listed
 from veilmine.core.mining.counting import count
-from veilmine.core.mining.depth_first import kth_count
+from veilmine.core.mining.depth_first import RisingBar
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.published.top_k import Itemset, commonest, conclude, wanted
@@ -72,9 +72,10 @@ def truncated(
     baskets: Baskets, k: int, longest: int, gamma: int, negligible: int
 ) -> tuple[int, dict[Itemset, int]]:
     """The floor, and the counts above it. Up to `negligible`, a count hardly changes a weight."""
-    kth = kth_count(baskets, k, longest)
-    last_item = kth_count(baskets, _MOST_ITEMS, 1)
-    return commonest(baskets, _MOST_LISTED, longest, max(kth - gamma, last_item, negligible))
+    kth, _ = commonest(baskets, k, longest)
+    items = RisingBar(_MOST_ITEMS, max(kth - gamma, negligible))
+    items.passes(baskets.item_counts())
+    return commonest(baskets, _MOST_LISTED, longest, items.count)
 
 
 def _any_but(taken: Container[Itemset], items: int, by_length: list[int]) -> Itemset:

@@ -1,17 +1,19 @@
 """What `dpfm` and `tf` share: the exact ranking that their scores rest on, and their last step."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import LimitError
 from veilmine.core.job import Job
-from veilmine.core.meter import Meter
-from veilmine.core.mining import depth_first
 from veilmine.core.mining.assembly import from_mapping
+from veilmine.core.mining.candidates import extend
+from veilmine.core.mining.counting import count
+from veilmine.core.mining.depth_first import RisingBar
+from veilmine.core.mining.itemsets import Level
 from veilmine.core.privacy.estimates import CLEARANCE, consistent, private_release
 from veilmine.core.release import Release
 
@@ -35,21 +37,29 @@ def commonest(
 ) -> tuple[int, dict[Itemset, int]]:
     """The count at `rank`, or `least` if that is more, and the itemsets strictly above it.
 
-    All of it is secret. Ties are left out, so fewer than `rank` itemsets are ever extended,
+    All of it is secret. Ties are left out, so fewer than `rank` itemsets of a length are extended,
     whatever the data, and no limit is needed that could refuse one database and not its neighbour.
     """
-    position = {name: at for at, name in enumerate(baskets.names)}
-    baskets = baskets.over(list(compress(baskets.names, baskets.item_counts() > least)))
-    floor = max(least, depth_first.kth_count(baskets, rank, longest))
-    job = Job(min_count=floor + 1, max_length=longest, max_candidates=2**62, algorithm="relim")
-    found = depth_first.mine(baskets, job, Meter()).itemsets  # a meter that nobody reads
-    items = np.array([position[name] for name in found.names], np.int64)
-    return floor, {
-        tuple(itemset): count
-        for level in found.levels
-        for itemset, count in zip(
+    bar, counts = RisingBar(rank, least), baskets.item_counts()
+    items = np.flatnonzero(bar.passes(counts))
+    items = items[np.argsort(counts[items], kind="stable")]  # rarest first makes the fewest joins
+    baskets = baskets.over([baskets.names[item] for item in items.tolist()])
+    levels = [Level.of_items(counts[items])]
+    while len(levels[-1]) > 1 and len(levels) != longest:
+        candidates = extend(levels[-1], room=sys.maxsize)
+        if not candidates:
+            break
+        counts = count(baskets, candidates)
+        numbers = np.flatnonzero(bar.passes(counts))
+        kept = candidates.pick(numbers)
+        levels.append(Level(kept.items, kept.subsets, counts[numbers]))
+    return bar.count, {
+        tuple(itemset): support
+        for level in levels
+        for itemset, support in zip(
             np.sort(items[level.items]).tolist(), level.counts.tolist(), strict=True
         )
+        if support > bar.count
     }
 
 
