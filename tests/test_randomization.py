@@ -11,9 +11,11 @@ import pytest
 import veilmine
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.randomization import chance, estimation
+from veilmine.core.randomization.hashing import Hashed
+from veilmine.core.randomization.matrices import Matrix
 from veilmine.core.randomization.mechanisms import dense
 from veilmine.core.randomization.optrr import Setting
-from veilmine.core.randomization.oracles import Direct, Hashed, Matrix
+from veilmine.core.randomization.oracles import Direct
 from veilmine.core.randomization.top_k import Question, _likeliest
 
 SKEWED = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.3, 0.6]]
@@ -124,9 +126,11 @@ def test_thresholds_are_exact(monkeypatch):
     assert chance.below(3, 2).tolist() == [2, 1]  # the one draw that would favour 0 is repeated
 
 
-def test_hadamard_tally_equals_hashing_every_value():
-    oracle = Hashed.at(300, 3)
+@pytest.mark.parametrize("epsilon", [1, 3, 5, 6, 20])  # from 5, the equations are solved
+def test_the_tally_of_hashes_equals_hashing_every_value(epsilon):
+    oracle = Hashed.at(300, epsilon)
     reports = oracle.perturb(np.arange(2000) % 7)
+    reports[:99, :-1] = reports[:80, -1] = 0  # masks that fit every value, or none
     assert (oracle.tally(reports) == oracle.supports(reports, np.arange(300)).sum(axis=1)).all()
 
 

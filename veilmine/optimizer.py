@@ -14,8 +14,8 @@ from veilmine.core.extras import require
 from veilmine.core.log import log
 from veilmine.core.options import parse
 from veilmine.core.randomization.design import check_listed
+from veilmine.core.randomization.matrices import epsilon_of
 from veilmine.core.randomization.options import Optimizing
-from veilmine.core.randomization.oracles import epsilon_of
 from veilmine.matrix_file import matrix_json
 from veilmine.records import checked_out, paths, read_records
 from veilmine.respondent import listed

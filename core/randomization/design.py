@@ -10,9 +10,11 @@ from veilmine.core.arrays import Floats
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError
 from veilmine.core.randomization import chance
+from veilmine.core.randomization.hashing import Hashed, best_oracle
+from veilmine.core.randomization.matrices import Matrix
 from veilmine.core.randomization.mechanisms import Columns, Flip, Joint, Mask, OneRound
 from veilmine.core.randomization.options import ANSWER_METHODS, Randomizing
-from veilmine.core.randomization.oracles import Direct, Hashed, Matrix, Oracle, Unary, best_oracle
+from veilmine.core.randomization.oracles import Direct, Oracle, Unary
 
 Questions = Sequence[Sequence[str]]  # the items of each column
 

@@ -5,8 +5,10 @@ import json
 from typing import Any
 
 from veilmine.core.crypto.keys import digest
+from veilmine.core.randomization.hashing import Hashed
+from veilmine.core.randomization.matrices import Matrix
 from veilmine.core.randomization.mechanisms import Columns, Flip, Joint, Mask, Mechanism
-from veilmine.core.randomization.oracles import Direct, Hashed, Matrix, Unary
+from veilmine.core.randomization.oracles import Direct, Unary
 from veilmine.core.randomization.top_k import Question, TopK
 
 _KINDS: dict[str, Any] = {

@@ -18,13 +18,7 @@ from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError
 from veilmine.core.privacy.truncation import truncated
 from veilmine.core.randomization import chance, oracles
-from veilmine.core.randomization.bits import (
-    bit_blocks,
-    bit_bounds,
-    bit_tally,
-    bits_at,
-    packed,
-)
+from veilmine.core.randomization.bits import bit_blocks, bit_bounds, bit_tally, bits_at, packed
 from veilmine.core.randomization.oracles import Direct, Oracle
 
 # Each term is a coefficient, and scores by item and report. For items of different columns, the

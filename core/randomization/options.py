@@ -13,11 +13,8 @@ TOP_K_METHODS = ("svim", "svsm")
 METHODS = (*ANSWER_METHODS, "mask", *TOP_K_METHODS, "du-zhan")
 KEEP_METHODS = ("auto", "warner", "grr", "frapp", "mask", "du-zhan")
 DEFAULT_TOP_K = 64
-NOT_READ = (
-    "scheduler",
-    "person",
-    "labels",
-)  # of the reading options: a record is one respondent's already
+# Of the reading options: a record is one respondent's already.
+NOT_READ = ("scheduler", "person", "labels")
 ESTIMATED = (  # of a job's options
     *("min_support", "min_count", "top_k", "max_length", "exclude", "max_candidates"),
     *("min_confidence", "min_lift", "max_consequent", "antecedent", "consequent"),

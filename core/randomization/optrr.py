@@ -17,8 +17,8 @@ from pymoo.core.problem import Problem
 from pymoo.util.nds.non_dominated_sorting import NonDominatedSorting
 
 from veilmine.core.arrays import Floats
+from veilmine.core.randomization.matrices import towards_uniform, within_epsilon
 from veilmine.core.randomization.options import Optimizing
-from veilmine.core.randomization.oracles import towards_uniform, within_epsilon
 
 _INTERVALS = 100  # of privacy; the best matrix of each is remembered
 _USELESS = 1e8  # one respondent's error, past which a matrix counts as singular

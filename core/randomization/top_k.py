@@ -19,8 +19,9 @@ from veilmine.core.errors import InputError
 from veilmine.core.mining.candidates import Listed
 from veilmine.core.mining.counting import occurrences
 from veilmine.core.randomization import chance
+from veilmine.core.randomization.hashing import Hashed, best_oracle
 from veilmine.core.randomization.mechanisms import Mechanism
-from veilmine.core.randomization.oracles import Direct, Hashed, best_oracle
+from veilmine.core.randomization.oracles import Direct
 
 Family = tuple[tuple[int, ...], ...]
 
