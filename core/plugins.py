@@ -16,10 +16,27 @@ if TYPE_CHECKING:
 PUBLISHED = ("dp-relim", "pfp-growth", "truncation", "dpfm", "tf")
 
 
+class MissingPluginError(InputError):
+    def __init__(self, name: str, rule: str) -> None:
+        super().__init__(name, rule)
+        self.name = name
+        self.rule = rule
+
+    def __str__(self) -> str:
+        return (
+            f"The job needs the plug-in {self.name[:100]!r}, which is not installed here. "
+            "Install its package."
+        )
+
+
 @dataclass(frozen=True)
 class Registry:
-    group: str
+    rule: str  # the key under which a policy lists these
     built_in: tuple[str, ...]
+
+    @property
+    def group(self) -> str:
+        return f"veilmine.{self.rule}"
 
     def is_plugin(self, name: str | None) -> bool:
         return name is not None and name not in self.built_in
@@ -30,6 +47,11 @@ class Registry:
             return str(value)
         added = sorted(self._installed().names - set(self.built_in))
         return str(choice(*self.built_in, *added)(value))
+
+    def require(self, name: object) -> None:
+        """For a name that another member chose, and that is therefore no slip of the pen."""
+        if isinstance(name, str) and self.is_plugin(name) and name not in self._installed().names:
+            raise MissingPluginError(name, self.rule)
 
     def load(self, name: str) -> Any:
         points = self._installed().select(name=name)
@@ -49,5 +71,5 @@ class Registry:
         return entry_points(group=self.group)
 
 
-PROTOCOLS = Registry("veilmine.protocols", ("sealed", "fdm", "sum"))
-MECHANISMS = Registry("veilmine.mechanisms", ("auto", "sieve", *PUBLISHED))
+PROTOCOLS = Registry("protocols", ("sealed", "fdm", "sum"))
+MECHANISMS = Registry("mechanisms", ("auto", "sieve", *PUBLISHED))

@@ -11,7 +11,7 @@ from dataclasses import replace
 import grpc
 import pytest
 import reference
-from commands import eventually, written_itemsets
+from commands import Run, eventually, written_itemsets
 from consortium import JOB, OPEN, POOLED, ROWS, Consortium
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes
@@ -162,6 +162,40 @@ def test_a_key_rule_for_one_party_is_not_silently_dropped(members, tmp_path):
         members.run(job=tmp_path / "job.toml", **JOB)
 
 
+def test_labels_of_a_job_file_in_its_encoding(members, tmp_path):
+    (tmp_path / "all.csv").write_bytes("id,name\na,čaj\nb,řepa\n".encode("cp1250"))
+    (tmp_path / "own.csv").write_bytes("id,name\nc,чай\n".encode("cp1251"))
+    (job := tmp_path / "job.toml").write_text(
+        'labels = "all.csv"\nencoding = "cp1250"\n'
+        '[[party]]\nname = "east"\nlabels = "own.csv"\nencoding = "cp1251"\n'
+    )
+    result = members.run(job=job, exclude="řepa", **JOB)
+    assert set().union(*itemsets_of(result)) == {"čaj", "чай"}
+    with members.client() as client:
+        again = client.result(result.roster.job_id, labels=tmp_path / "all.csv", encoding="cp1250")
+    assert set().union(*itemsets_of(again)) == {"čaj", "c"}
+
+
+def test_a_job_is_submitted_before_numpy_loads(members):
+    (members.root / "light.toml").write_text("exact = true\nmin_count = 10")
+    line = "submit light.toml --detach --identity ann --federation federation.toml"
+    done = Run(*line.split(), cwd=members.root, env={"PYTHONPROFILEIMPORTTIME": "1"}).finish()
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert loaded & {"grpc", "numpy", "polars"} == {"grpc"}
+    with members.client() as client:
+        assert itemsets_of(client.result(done.stdout.strip())) == EXPECTED
+
+
+@pytest.mark.parametrize("option", ["record", "latency", "bandwidth", "scheduler"])
+def test_no_order_can_record_or_slow_a_member_or_name_a_cluster(members, option):
+    identity = files.load_identity(members.root / "ann")
+    value = "127.0.0.1:1" if option == "scheduler" else "1"
+    order = Order.place(identity, files.load_federation(members.listing), JOB | {option: value})
+    assert option.encode() not in order.terms
+    with pytest.raises(veilmine.InputError, match=f"no option '{option}'"):
+        Order.read(order.terms.replace(b'"exact"', f'"{option}": "{value}", "exact"'.encode()))
+
+
 def test_the_result_replaces_no_input(members, tmp_path):
     (catalogue := tmp_path / "itemsets.csv").write_text("a\nb\n")
     with pytest.raises(veilmine.InputError, match="overwrite"):
@@ -207,8 +241,12 @@ def test_an_analyst_reads_only_their_own_and_shared_results(members):
         own, shared = ann.submit(**JOB), ann.submit(share_with="bob", **JOB)
         assert itemsets_of(bob.result(shared)) == EXPECTED
         assert {own, shared} & {it.id for it in bob.jobs()} == {shared}
-        for attempt in (bob.result, bob.cancel, lambda job: list(bob._stub.Fetch(JobId(id=job)))):
-            with pytest.raises((veilmine.InputError, grpc.RpcError), match="No job that you may"):
+
+        def fetch(job):
+            bob._call(lambda stub: list(stub.Fetch(JobId(id=job))))
+
+        for attempt in (bob.result, bob.cancel, fetch):
+            with pytest.raises(veilmine.InputError, match="No job that you may"):
                 attempt(own)
         with pytest.raises(veilmine.JobError, match="Only the analyst who submitted"):
             bob.cancel(shared)

@@ -1,11 +1,16 @@
-"""An analyst's connection to a standing federation."""
+"""An analyst's connection to a standing federation.
+
+numpy and Polars load only once the job is submitted, so that it runs meanwhile.
+"""
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import grpc
 
@@ -19,13 +24,16 @@ from veilmine.core.job import VIEW_OPTIONS, Conduct, Job, overriding
 from veilmine.core.log import log
 from veilmine.core.meter import Meter, Phase, Progress
 from veilmine.core.options import names_of, parse, refuse_unknown
-from veilmine.fetched import labels_of, open_result
+from veilmine.fetched import LABEL_OPTIONS, labels_of, open_result
 from veilmine.job_file import read_job_file
+from veilmine.naming import with_codes
 from veilmine.options import Output
 from veilmine.protos.service_pb2 import Chunk, JobId, JobStatus, PhaseReport
 from veilmine.protos.service_pb2_grpc import JobsStub
-from veilmine.result import Result
 from veilmine.staging import check_writable
+
+if TYPE_CHECKING:
+    from veilmine.result import Result
 
 T = TypeVar("T")
 Where = str | os.PathLike[str]
@@ -49,11 +57,14 @@ class JobInfo(NamedTuple):
 
 
 class Client:
-    """`with Client("me", "federation.toml") as client: client.run(min_support=0.01, epsilon=1)`"""
+    """`with Client("me", "federation.toml") as client: client.run(min_support=0.01, epsilon=1)`
+
+    Threads may share one.
+    """
 
     def __init__(self, identity: Where, federation: Where) -> None:
         self._identity, self._federation = enrolled(Path(identity), Path(federation), ANALYST)
-        self._connect()
+        self._idle: deque[grpc.Channel] = deque()
 
     def __enter__(self) -> Self:
         return self
@@ -62,11 +73,13 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._channel.close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def run(
         self, job: Where | None = None, *, progress: Progress | None = None, **options: Any
-    ) -> Result:
+    ) -> "Result":
         """Submit a job, follow it and return its result. Keywords override the job file."""
         options = _gathered(job, options)
         order = self._submit(options)
@@ -76,38 +89,35 @@ class Client:
         """Only submit it, and return its id."""
         return self._submit(_gathered(job, options)).id
 
-    def result(self, id: str, *, progress: Progress | None = None, **options: Any) -> Result:
+    def result(self, id: str, *, progress: Progress | None = None, **options: Any) -> "Result":
         """Wait for a job to end. Keywords may change the rule filters, labels and output."""
-        refuse_unknown(options, [*VIEW_OPTIONS, "labels", *names_of(Output)])
+        refuse_unknown(options, [*VIEW_OPTIONS, *LABEL_OPTIONS, *names_of(Output)])
         return self._collect(id, progress, float(Conduct.wait), options)
 
     def jobs(self) -> list[JobInfo]:
         """This analyst's jobs, and those shared with them, oldest first."""
-        return self._call(lambda: list(map(_info, self._stub.List(JobId(), timeout=_CALL_SECONDS))))
+        return self._call(lambda stub: list(map(_info, stub.List(JobId(), timeout=_CALL_SECONDS))))
 
     def cancel(self, id: str) -> JobInfo:
-        return _info(self._call(lambda: self._stub.Cancel(JobId(id=id), timeout=_CALL_SECONDS)))
-
-    def _connect(self) -> None:
-        self._channel = grpc.secure_channel(*channel_settings(self._identity, self._federation))
-        self._stub = JobsStub(self._channel)  # type: ignore[no-untyped-call]
+        return _info(self._call(lambda stub: stub.Cancel(JobId(id=id), timeout=_CALL_SECONDS)))
 
     def _submit(self, options: Mapping[str, Any]) -> Order:
+        job = parse(Job, options)
+        # Read now, since a bad file must not come to light after the budget is spent.
+        labels = labels_of(options, job, list(self._federation.parties))
+        options = {**options, "exclude": with_codes(job, labels).exclude}
         order = Order.place(self._identity, self._federation, options)
-        pieces, wait = (
-            [Chunk(data=piece) for piece in chunks(order.terms)],
-            float(order.conduct.wait),
-        )
-        self._call(lambda: self._stub.Submit(iter(pieces), timeout=wait + len(pieces)), wait)
+        pieces = [Chunk(data=piece) for piece in chunks(order.terms)]
+        wait = float(order.conduct.wait)
+        self._call(lambda stub: stub.Submit(iter(pieces), timeout=wait + len(pieces)), wait)
         log.info("Submitted job %s.", order.id)
         return order
 
     def _collect(
         self, id: str, progress: Progress | None, deadline: float, options: Mapping[str, Any]
-    ) -> Result:
+    ) -> "Result":
         try:
-            if options.get("out"):
-                import_module("veilmine.output")  # while the job runs
+            import_module("veilmine.output" if options.get("out") else "veilmine.result")
             status = self._follow(id, Meter(progress), deadline)
         except (KeyboardInterrupt, JobError):
             log.warning("Job %s may go on. `veilmine jobs` can fetch or cancel it.", id)
@@ -115,8 +125,8 @@ class Client:
         if status.state != "done":
             raise (InputError if status.bad_input else JobError)(status.detail)
 
-        def fetch() -> bytes:
-            pieces = self._stub.Fetch(JobId(id=id), timeout=_FETCH_SECONDS)
+        def fetch(stub: JobsStub) -> bytes:
+            pieces = stub.Fetch(JobId(id=id), timeout=_FETCH_SECONDS)
             return b"".join(it.data for it in pieces)
 
         return open_result(self._call(fetch, deadline), options)
@@ -124,12 +134,12 @@ class Client:
     def _follow(self, id: str, meter: Meter, deadline: float) -> JobStatus:
         last = JobStatus()
 
-        def watch() -> None:
+        def watch(stub: JobsStub) -> None:
             """Returns early to start a new call, which is how a silent coordinator is noticed."""
             nonlocal last
             heard = False
             try:
-                for status in self._stub.Watch(JobId(id=id), timeout=min(30, deadline / 2)):
+                for status in stub.Watch(JobId(id=id), timeout=min(30, deadline / 2)):
                     if status.state == "waiting" and status.detail not in ("", last.detail):
                         log.info("%s", status.detail)
                     for report in status.phases[len(meter.phases) :]:
@@ -143,12 +153,13 @@ class Client:
             self._call(watch, deadline)
         return last
 
-    def _call(self, call: Callable[[], T], patience: float = 5) -> T:
+    def _call(self, call: Callable[[JobsStub], T], patience: float = 5) -> T:
         """Try again while the coordinator cannot be reached, for `patience` seconds."""
         until, announced = time.monotonic() + patience, False
         while True:
             try:
-                return call()
+                with self._connection() as stub:
+                    return call(stub)
             except grpc.RpcError as error:
                 if error.code() not in _TRANSIENT:
                     raise (InputError if error.code() in _BAD_INPUT else JobError)(
@@ -163,15 +174,28 @@ class Client:
                 log.info("Waiting for the coordinator at %s.", self._federation.address)
             announced = True
             time.sleep(0.25)
-            self.close()
-            self._connect()
+            self.close()  # the idle connections are as likely to be dead
+
+    @contextmanager
+    def _connection(self) -> Iterator[JobsStub]:
+        """For one call alone, so that none is closed under another thread. Kept if it served."""
+        try:
+            channel = self._idle.pop()
+        except IndexError:
+            channel = grpc.secure_channel(*channel_settings(self._identity, self._federation))
+        try:
+            yield JobsStub(channel)  # type: ignore[no-untyped-call]
+        except BaseException:
+            channel.close()
+            raise
+        self._idle.append(channel)
 
 
 def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """A job file serves `simulate` too. Here, reading the data is each party's affair."""
     flags = {name: value for name, value in flags.items() if value is not None}
     refuse_unknown(
-        flags, [*names_of(Job), *names_of(Conduct), *names_of(Output), *KEY_OPTIONS, "labels"]
+        flags, [*names_of(Job), *names_of(Conduct), *names_of(Output), *KEY_OPTIONS, *LABEL_OPTIONS]
     )
     saved = {} if job_file is None else read_job_file(Path(job_file))
     options, tables = overriding(saved, flags), [saved, *saved.get("party", [])]
@@ -192,7 +216,6 @@ def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any
         options["catalogue"] = read_catalogue(options["catalogue"])
     if folder := parse(Output, options).out:
         check_writable(folder)
-    labels_of(options, [])  # a bad file must not come to light after the budget is spent
     return options
 
 

@@ -2,26 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from veilmine.core.data.options import Reading
 from veilmine.core.data.sources import is_path
 from veilmine.core.errors import LimitError, within_memory
 from veilmine.core.federation.order import Order
-from veilmine.core.federation.record import Record
 from veilmine.core.job import VIEW_OPTIONS, Job, overriding
 from veilmine.core.options import as_options, parse
 from veilmine.naming import Labels, labelled_rules
 from veilmine.options import Output
-from veilmine.result import Cost, Result, Roster
+
+if TYPE_CHECKING:
+    from veilmine.result import Result
+
+LABEL_OPTIONS = ("labels", "encoding")  # the part of reading that is left to a result's reader
 
 
 @within_memory()
-def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
+def open_result(packed: bytes, options: Mapping[str, Any]) -> "Result":
+    # These load numpy, and a client imports this module before it submits.
+    from veilmine.core.federation.record import Record
+    from veilmine.result import Cost, Result, Roster
+
     record = Record.unpack(packed)
     order, phases = Order.read(record.terms), record.phases
     view = {name: options[name] for name in VIEW_OPTIONS if options.get(name) is not None}
     job = parse(Job, overriding(as_options(order.job), view))
-    labels = labels_of(options, order.conduct.members)
+    labels = labels_of(options, job, order.conduct.members)
     try:
         release, rules = labelled_rules(record.release, labels, job)
     except LimitError as error:
@@ -45,16 +53,23 @@ def open_result(packed: bytes, options: Mapping[str, Any]) -> Result:
     return result
 
 
-def labels_of(options: Mapping[str, Any], members: Sequence[str]) -> Labels:
-    """`labels` serves every party, unless a job file's [[party]] table of that name has its own."""
-    files = dict.fromkeys([None, *members], options.get("labels"))
-    files |= {
-        it["name"]: it["labels"]
-        for it in options.get("party", [])
-        if {"name", "labels"} <= it.keys()
-    }
-    if not any(files.values()):
+def labels_of(options: Mapping[str, Any], job: Job, members: Sequence[str]) -> Labels:
+    """`labels` serves every party, and a job file's [[party]] table may have its own."""
+    shared = _read_labels(options)
+    own = [
+        (table.get("name"), _read_labels({**options, **table}))
+        for table in options.get("party", [])
+        if "labels" in table
+    ]
+    if job.vertical:  # a code means something at its owner only
+        return {name: dict(own).get(name, shared) for name in members}
+    return {None: shared | {code: label for _, labels in own for code, label in labels.items()}}
+
+
+def _read_labels(options: Mapping[str, Any]) -> dict[str, str]:
+    reading = parse(Reading, {name: options.get(name) for name in LABEL_OPTIONS})
+    if reading.labels is None:
         return {}
     from veilmine.core.data.reader import read_labels
 
-    return {owner: read_labels(path) for owner, path in files.items() if path}
+    return read_labels(reading.labels, reading.encoding)

@@ -1,5 +1,6 @@
 """An analyst's signed request for a job. Parties need not take the coordinator's word."""
 
+import hashlib
 import json
 import re
 import secrets
@@ -8,16 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from veilmine.core.crypto.identity import ANALYST, Federation, Identity, Member
-from veilmine.core.crypto.keys import digest
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 from veilmine.core.job import Conduct, Job
-from veilmine.core.options import (
-    as_options,
-    names_of,
-    parse,
-    refuse_unknown,
-)
+from veilmine.core.options import as_options, names_of, parse, refuse_unknown
+from veilmine.core.plugins import MECHANISMS, PROTOCOLS
 
 KEY_OPTIONS = ("key_format", "date_bucket")  # the part of reading that a job sets
 
@@ -57,6 +53,8 @@ class Order:
         except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError("The job's order is malformed.") from None
         refuse_unknown(options, [*names_of(Job), *names_of(Conduct), *KEY_OPTIONS])
+        PROTOCOLS.require(options.get("protocol"))
+        MECHANISMS.require(options.get("mechanism"))
         reading = parse(Reading, options)
         key_rules = {name: getattr(reading, name) for name in KEY_OPTIONS}
         return cls(id, analyst, parse(Job, options), parse(Conduct, options), key_rules, terms)
@@ -106,4 +104,6 @@ class Order:
 
 
 def _statement(body: bytes) -> bytes:
-    return digest(b"veilmine order", body)
+    """As `keys.digest`, whose module would load numpy before the job is on its way."""
+    fields = b"veilmine order", body
+    return hashlib.sha256(b"".join(len(it).to_bytes(8) + it for it in fields)).digest()

@@ -5,15 +5,14 @@ from typing import Any
 
 import grpc
 
-from veilmine.core.arrays import blocks
 from veilmine.core.crypto.identity import SERVER_NAME, Federation, Identity
-from veilmine.core.protocols.channel import MAX_FRAME
 from veilmine.protos import wire_pb2
 
 ROUNDS = wire_pb2.DESCRIPTOR.services_by_name["Rounds"].full_name
 
-# Above the limit on a frame, so that an oversized one is seen and its sender named.
-MESSAGE_LIMIT = ("grpc.max_receive_message_length", 4 * MAX_FRAME)
+# Well above the limit on a frame, so that an oversized one is seen and its sender named.
+MESSAGE_LIMIT = ("grpc.max_receive_message_length", 1 << 22)
+_CHUNK = 1 << 19
 
 _OPTIONS = [
     MESSAGE_LIMIT,
@@ -36,7 +35,7 @@ def channel_settings(
 
 
 def chunks(data: bytes) -> Iterator[bytes]:
-    return (data[block] for block in blocks(len(data), MAX_FRAME // 2))
+    return (data[at : at + _CHUNK] for at in range(0, len(data), _CHUNK))
 
 
 def version_mismatch(coordinators: int, member: str, members: int) -> str:

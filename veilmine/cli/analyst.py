@@ -27,7 +27,7 @@ _identity = click.option(
 @federation_flag()
 @flags(Job, without=("algorithm",))
 @flags(Conduct)
-@flags(Reading, only=("key_format", "date_bucket", "labels"))
+@flags(Reading, only=("key_format", "date_bucket", "labels", "encoding"))
 @flags(Output)
 @click.option("--detach", is_flag=True, help="Print the job's id, and do not wait for it.")
 @quiet_flag
@@ -56,7 +56,7 @@ def submit(
 @_identity
 @federation_flag(required=False)
 @flags(Job, only=VIEW_OPTIONS)
-@flags(Reading, only=("labels",))
+@flags(Reading, only=("labels", "encoding"))
 @flags(Output)
 @quiet_flag
 def jobs(
