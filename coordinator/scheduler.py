@@ -3,21 +3,28 @@
 import asyncio
 import gc
 from collections import Counter
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from copy import deepcopy
+from typing import Any, TypeVar
 
 from veilmine.coordinator.rounds import coordinate
 from veilmine.coordinator.server import Links, Switchboard
 from veilmine.coordinator.store import CANCELLED, DONE, FAILED, RUNNING, WAITING, JobStore
 from veilmine.core.crypto.identity import Federation, Member
-from veilmine.core.errors import InputError, JobError, PeerError, VeilmineError
+from veilmine.core.errors import InputError, JobError, PeerError, RefusalError, VeilmineError
 from veilmine.core.federation.offload import Across, in_thread
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.record import Record, publishable
 from veilmine.core.federation.store import now
+from veilmine.core.job import Job
 from veilmine.core.log import log, loggable
 from veilmine.core.meter import Meter, Phase
+from veilmine.core.plugins import MECHANISMS, PROTOCOLS
 from veilmine.protos.service_pb2 import Invitation, JobStatus, PhaseReport
+
+T = TypeVar("T")
 
 _AT_ONCE = 8
 _MOST_OPEN = 32  # with those that await approval
@@ -31,11 +38,13 @@ class _Cancelled(JobError):
 
 class Scheduler:
     def __init__(self, federation: Federation, store: JobStore) -> None:
-        self.store = store
         self.switchboard = Switchboard(federation)
         self.live: dict[str, JobStatus] = {}  # of the jobs that have not ended
         self._unstored: dict[str, JobStatus] = {}  # of those whose end the disk did not take
         self._federation = federation
+        self._store = store
+        # One thread, so that answers come in order, and none is older than `live`.
+        self._disk = ThreadPoolExecutor(1)
         self._present: Counter[Member] = Counter()
         self._cancelled: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -43,18 +52,18 @@ class Scheduler:
         self._news = asyncio.Event()
         store.fail_unfinished()
 
-    def submit(self, order: Order) -> None:
+    async def submit(self, order: Order) -> None:
         if len(self.live) >= _MOST_UNFINISHED:
             raise JobError("The coordinator has too many unfinished jobs. Try again later.")
-        status = JobStatus(id=order.id, analyst=order.analyst, submitted=now(), state=WAITING)
-        if self.store.add(order, status):
-            log.info("Job %s from %s: %s", order.id, order.analyst, order.describe())
-            self.live[order.id] = status
-            self._tasks.add(task := asyncio.create_task(self._run(order, status)))
-            task.add_done_callback(self._tasks.discard)
+        # A job that reaches the store must run, even if its sender hangs up meanwhile.
+        await asyncio.shield(self._start(self._enter(order)))
 
-    def latest(self, stored: JobStatus) -> JobStatus:
-        return self.live.get(stored.id) or self._unstored.get(stored.id, stored)
+    async def statuses(self, reader: str, job: str | None = None) -> list[JobStatus]:
+        stored = await self._on_disk(self._store.statuses, reader, job)
+        return [self.live.get(it.id) or self._unstored.get(it.id, it) for it in stored]
+
+    async def record(self, job: str) -> bytes | None:
+        return await self._on_disk(self._store.record, job)
 
     def cancel(self, job: str) -> None:
         if job in self.live:
@@ -107,6 +116,22 @@ class Scheduler:
         self._news.set()
         self._news = asyncio.Event()
 
+    async def _on_disk(self, work: Callable[..., T], *arguments: Any) -> T:
+        """A slow disk must stop no heartbeat."""
+        return await asyncio.get_running_loop().run_in_executor(self._disk, work, *arguments)
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _enter(self, order: Order) -> None:
+        status = JobStatus(id=order.id, analyst=order.analyst, submitted=now(), state=WAITING)
+        if await self._on_disk(self._store.add, order, status):
+            log.info("Job %s from %s: %s", order.id, order.analyst, order.describe())
+            self.live[order.id] = status
+            self._start(self._run(order, status))
+
     async def _run(self, order: Order, status: JobStatus) -> None:
         roster = order.roster(self._federation)
         try:
@@ -116,17 +141,16 @@ class Scheduler:
             ) as links:
                 self._playing[order.id] = links
                 try:
-                    self._finish(status, await self._play(order, links, status))
+                    await self._finish(order, await self._play(order, links, status))
                 except Exception as error:
-                    self._finish(status, error)  # before the farewells, which may take a while
+                    await self._finish(order, error)  # before the farewells, which may take a while
                     raise
                 finally:
                     del self._playing[order.id]
         except Exception as error:
-            self._finish(status, error)
-        asyncio.get_running_loop().call_soon(
-            gc.collect
-        )  # calls and errors form cycles round buffers
+            await self._finish(order, error)
+        # Calls and errors form cycles round buffers.
+        asyncio.get_running_loop().call_soon(gc.collect)
 
     async def _await_turn(self, order: Order, roster: list[Member], status: JobStatus) -> None:
         loop = asyncio.get_running_loop()
@@ -203,22 +227,20 @@ class Scheduler:
         status.phases.append(PhaseReport(**vars(phase)))
         self._announce()
 
-    def _finish(self, status: JobStatus, outcome: bytes | Exception) -> None:
-        if status.id not in self.live:
+    async def _finish(self, order: Order, outcome: bytes | Exception) -> None:
+        if order.id not in self.live:
             return
+        status = deepcopy(self.live[order.id])  # nobody hears of the end before it is stored
         if isinstance(outcome, bytes):
             status.state, status.detail = DONE, ""
         else:
             status.state = CANCELLED if isinstance(outcome, _Cancelled) else FAILED
-            status.detail = (
-                loggable(outcome)
-                if isinstance(outcome, VeilmineError)
-                else f"The coordinator failed: {loggable(outcome)}"
-            )
+            status.detail = _reason(outcome, order.job)
             status.bad_input = isinstance(outcome, InputError)
             log.warning("Job %s %s: %s", status.id, status.state, status.detail)
         try:
-            self.store.finish(status, outcome if isinstance(outcome, bytes) else None)
+            record = outcome if isinstance(outcome, bytes) else None
+            await self._on_disk(self._store.finish, status, record)
         except JobError as error:
             log.error("Job %s: %s", status.id, error)
             status.state, status.detail = FAILED, f"The coordinator could not store it. {error}"
@@ -226,3 +248,16 @@ class Scheduler:
         del self.live[status.id]
         self._cancelled.discard(status.id)
         self._announce()
+
+
+def _reason(error: Exception, job: Job) -> str:
+    if not isinstance(error, VeilmineError):
+        return f"The coordinator failed: {loggable(error)}"
+    if isinstance(error, RefusalError):  # a party sends only the rule, and the job has the name
+        for registry, name in ((PROTOCOLS, job.protocol), (MECHANISMS, job.mechanism)):
+            if error.rule == registry.rule and registry.is_plugin(name):
+                return (
+                    f"{error.party} refused the job, by its rule {error.rule}: it lacks the "
+                    f"plug-in {name!r}, or does not allow it. Ask it to install and list that."
+                )
+    return str(error)

@@ -16,6 +16,7 @@ from veilmine.core.errors import VeilmineError
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.tls import chunks, version_mismatch
 from veilmine.core.log import log
+from veilmine.core.plugins import MissingPluginError
 from veilmine.core.protocols.session import MAX_TERMS, VERSION
 from veilmine.protos.service_pb2 import Chunk, Greeting, JobId, JobStatus, Presence
 from veilmine.protos.service_pb2_grpc import add_JobsServicer_to_server
@@ -57,7 +58,12 @@ class _Jobs:
             if order.analyst != analyst.name or not order.is_signed(self._federation):
                 await context.abort(Code.PERMISSION_DENIED, "The job is not signed by its sender.")
             order.check(self._federation)
-            self._scheduler.submit(order)
+            await self._scheduler.submit(order)
+        except MissingPluginError as error:
+            await context.abort(
+                Code.ABORTED,
+                f"The coordinator lacks the plug-in {error.name[:100]!r}. Ask it to install that.",
+            )
         except VeilmineError as error:
             await context.abort(
                 Code.INVALID_ARGUMENT if error.exit_status == 2 else Code.ABORTED, str(error)[:1000]
@@ -77,8 +83,8 @@ class _Jobs:
 
     async def List(self, _: JobId, context: Context) -> AsyncIterator[JobStatus]:
         analyst = await caller(context, self._federation, ANALYST)
-        for status in self._scheduler.store.statuses(analyst.name):
-            yield self._scheduler.latest(status)
+        for status in await self._scheduler.statuses(analyst.name):
+            yield status
 
     async def Cancel(self, job: JobId, context: Context) -> JobStatus:
         analyst = await caller(context, self._federation, ANALYST)
@@ -93,7 +99,7 @@ class _Jobs:
 
     async def Fetch(self, job: JobId, context: Context) -> AsyncIterator[Chunk]:
         status = await self._status(job.id, context)
-        if (record := await asyncio.to_thread(self._scheduler.store.record, job.id)) is None:
+        if (record := await self._scheduler.record(job.id)) is None:
             await context.abort(
                 Code.ABORTED, f"Job {job.id} has no result: it is {status.state}. {status.detail}"
             )
@@ -103,12 +109,12 @@ class _Jobs:
     async def _status(self, job: str, context: Context) -> JobStatus:
         """Another analyst's job looks like one that does not exist."""
         analyst = await caller(context, self._federation, ANALYST)
-        found = self._scheduler.store.statuses(analyst.name, job)
+        found = await self._scheduler.statuses(analyst.name, job)
         if not found:
             await context.abort(
                 Code.NOT_FOUND, "No job that you may read has this id. `veilmine jobs` lists them."
             )
-        return self._scheduler.latest(found[0])
+        return found[0]
 
 
 async def run_coordinator(

@@ -37,10 +37,8 @@ class JobStore(Store):
             rows = db.execute("SELECT status FROM jobs WHERE state = ?", (WAITING,)).fetchall()
         for (packed,) in rows:
             status = JobStatus.FromString(packed)
-            status.state, status.detail = (
-                FAILED,
-                "The coordinator stopped during the job. Submit it again.",
-            )
+            status.state = FAILED
+            status.detail = "The coordinator stopped during the job. Submit it again."
             self.finish(status)
 
     def statuses(self, reader: str | None, job: str | None = None) -> list[JobStatus]:

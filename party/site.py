@@ -17,6 +17,7 @@ from veilmine.core.errors import InputError, RefusalError, UnreadableError
 from veilmine.core.federation.order import Order
 from veilmine.core.job import Job
 from veilmine.core.log import log
+from veilmine.core.plugins import MissingPluginError
 from veilmine.core.protocols.channel import Link, violation
 from veilmine.core.protocols.farewell import COORDINATOR
 from veilmine.core.protocols.link import ResumableLink
@@ -47,9 +48,7 @@ class Site:
         self.audit = Audit(folder)
         self.audit.check_against(self.ledger)
         self._source = source
-        self._parsed: dict[
-            bool, tuple[Hashable, Dataset | ShardedDataset]
-        ] = {}  # with keys, and without
+        self._parsed: dict[bool, tuple[Hashable, Dataset | ShardedDataset]] = {}  # by `keyed`
         self._sanitized: tuple[tuple[Dataset, Secrets], Dataset] | None = None
         self._lock = Lock()
 
@@ -90,6 +89,9 @@ class Hearing:
         try:
             order = Order.read(terms)
             order.job.check_parties(len(roster))
+        except MissingPluginError as error:
+            log.error("Job %s: %s", self._id, error)
+            raise self._refusal(error.rule) from None
         except InputError:
             raise violation(COORDINATOR, "it sent a malformed job") from None
         if (order.id, list(order.conduct.members)) != (self._id, list(roster)):

@@ -3,16 +3,19 @@
 import re
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 import reference
 from commands import Run, eventually, written_itemsets
-from consortium import JOB, POOLED, Cable
+from consortium import JOB, OPEN, POOLED, Cable
 from reference import itemsets_of
 
 import veilmine
 from veilmine.party.audit import Audit
 from veilmine.party.ledger import Ledger
+from veilmine.protos.service_pb2 import Greeting, JobId
 
 EXPECTED = reference.frequent(POOLED, 10)
 
@@ -85,6 +88,79 @@ def full(*_):
     raise JobError("no room")
 JobStore.finish = full
 """
+
+
+SLOW_DISK = """
+import time
+from veilmine.coordinator.store import JobStore
+def stalling(write):
+    def stalled(*arguments):
+        while (folder / "stall").exists():
+            (folder / "stalled").touch()
+            time.sleep(0.01)
+        return write(*arguments)
+    return stalled
+JobStore.add, JobStore.finish = stalling(JobStore.add), stalling(JobStore.finish)
+"""
+
+
+def test_the_coordinator_answers_while_it_waits_for_its_disk(consortium):
+    stall, stalled = (consortium.root / "hub" / name for name in ("stall", "stalled"))
+
+    def greet_during_a_write():
+        eventually(stalled.exists)
+        client._call(lambda stub: stub.Greet(Greeting(), timeout=5), patience=0)
+        stall.unlink()
+
+    stall.touch()
+    consortium.start("hub", patch=SLOW_DISK).start("north", "south").hold("south")
+    with consortium.client() as client, ThreadPoolExecutor() as pool:
+        run = pool.submit(client.run, members="north,south", wait=20, deadline=5, **JOB)
+        greet_during_a_write()
+        consortium.wait_until_held("south")
+        stalled.unlink()
+        stall.touch()
+        consortium.let_go("south")
+        greet_during_a_write()
+        assert run.result().parties == 2
+
+
+def test_one_threads_reconnection_leaves_anothers_call_alone(consortium):
+    def list_after_a_pause(stub):
+        paused.set()
+        reconnected.wait(20)
+        return list(stub.List(JobId(), timeout=20))
+
+    def list_once_the_coordinator_is_there():
+        with pytest.raises(veilmine.JobError, match="unreachable"):
+            client._call(lambda stub: list(stub.List(JobId())), patience=0.1)
+        consortium.start("hub")
+        return client._call(lambda stub: list(stub.List(JobId())), patience=20)
+
+    paused, reconnected = Event(), Event()
+    with consortium.client() as client, ThreadPoolExecutor() as pool:
+        other = pool.submit(client._call, list_after_a_pause, patience=0)
+        paused.wait(20)
+        assert list_once_the_coordinator_is_there() == []
+        reconnected.set()
+        assert other.result() == []
+
+
+def test_a_missing_plugin_is_named(consortium, monkeypatch):
+    (info := consortium.root / "site/added-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: added\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[veilmine.protocols]\nring = ring_sum:decide\n")
+    monkeypatch.syspath_prepend(info.parent)
+    installed, job = f"sys.path.append({str(info.parent)!r})", JOB | {"protocol": "ring"}
+    consortium.set_policy("north", OPEN + 'protocols = ["ring"]\nmin_count = 1')
+    consortium.start("hub", "south").start("north", patch=installed)
+    with pytest.raises(veilmine.JobError, match="coordinator lacks the plug-in 'ring'"):
+        consortium.run(**job)
+    consortium.kill("hub")
+    consortium.start("hub", patch=installed)
+    with pytest.raises(veilmine.JobError, match=r"south refused .* lacks the plug-in 'ring'"):
+        consortium.run(members="north,south", **job)
+    assert "'ring', which is not installed here" in consortium.log("south")
 
 
 def test_key_rules_are_used_or_refused_and_a_private_join_shows_no_rounds(consortium):
@@ -246,7 +322,7 @@ from dataclasses import replace
 from veilmine.coordinator.scheduler import Scheduler
 submit = Scheduler.submit
 def forged(self, order):
-    submit(self, replace(order, terms=order.terms.replace(b": 10,", b": 11,")))
+    return submit(self, replace(order, terms=order.terms.replace(b": 10,", b": 11,")))
 Scheduler.submit = forged
 """
 
