@@ -61,9 +61,8 @@ class Ledger(Store):
 
 
 def spent(charges: list[Charge]) -> tuple[Fraction, Fraction]:
-    return sum((it.epsilon for it in charges), Fraction()), sum(
-        (it.delta for it in charges), Fraction()
-    )
+    epsilon = sum((it.epsilon for it in charges), Fraction())
+    return epsilon, sum((it.delta for it in charges), Fraction())
 
 
 def _charges(db: sqlite3.Connection) -> list[Charge]:

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 from veilmine.core.federation.files import load_toml
 from veilmine.core.job import Job
@@ -85,6 +86,12 @@ class Policy:
             return replace(parse(cls, given, spell=str), hide=secrets)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+    def check_reading(self, reading: Reading) -> None:
+        if self.hide and reading.scheduler:
+            raise InputError(
+                f"[hide] in {FILE} needs all rows in one process. Drop it, or --scheduler."
+            )
 
     def broken_rule(self, job: Job, parties: int, knows_persons: bool) -> str | None:
         """The budgets are the ledger's to check, and a fractional threshold the protocol's."""

@@ -39,7 +39,8 @@ class PartyService:
                 if connected:
                     pauses, reported = back_off(5), None
                 if trouble != reported:
-                    log.warning("%s Trying again.", reported := trouble)
+                    log.warning("%s Trying again.", trouble)
+                    reported = trouble
                 gc.collect()
                 await asyncio.sleep(next(pauses))
         finally:

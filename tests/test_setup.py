@@ -1,6 +1,7 @@
 """keygen, federation and doctor."""
 
 import datetime
+import re
 import socket
 import threading
 
@@ -105,6 +106,21 @@ def test_doctor_says_why_data_cannot_be_joined(consortium):
     data = str(consortium.root / "north.csv")
     findings = doctor.examine(consortium.root / "north", consortium.listing, data, Reading())
     assert any("cannot serve a vertical job" in it and not fault for _, it, fault in findings)
+
+
+def test_doctor_tries_the_rules_to_hide_on_the_data(consortium):
+    def finding(item, data=str(consortium.root / "north.csv"), **reading):
+        rules = f'rules = [{{ items = ["a", "{item}"] }}]'
+        consortium.set_policy("north", f"[hide]\n{rules}\nmin_count = 5")
+        found = doctor.examine(
+            consortium.root / "north", consortium.listing, data, Reading(**reading)
+        )
+        return next(f"{fault} {text}" for subject, text, fault in found if subject == "policy")
+
+    assert re.match("False .* can be hidden", finding("b"))
+    assert re.match("True .*rule 1 of .* not in the data", finding("misspelt"))
+    assert re.match("False .*give --data", finding("misspelt", data=None))
+    assert re.match("True .*one process", finding("b", data=None, scheduler="127.0.0.1:1"))
 
 
 def test_a_lost_ledger_does_not_renew_the_budget(consortium):

@@ -36,16 +36,14 @@ def examine(
         yield "identity", str(error), True
         return
     member = identity.member
-    yield (
-        "identity",
-        f"{member.name}, {member.role}, until {member.certificate.not_valid_after_utc:%Y-%m-%d}",
-        False,
-    )
+    until = member.certificate.not_valid_after_utc
+    yield "identity", f"{member.name}, {member.role}, until {until:%Y-%m-%d}", False
     checks: dict[str, Callable[[], str]] = {"members": partial(_members, federation)}
     if member.role == PARTY:
-        checks["policy"] = lambda: f"approval is {Policy.load(folder).approval}"
-    if member.role in _STORES:
-        checks["stores"] = partial(_stores, folder, member.role)
+        checks["policy"] = partial(_policy, folder, data, reading)
+        checks["stores"] = partial(_party_stores, folder)
+    if member.role == COORDINATOR:
+        checks["stores"] = partial(_job_store, folder)
     if data:
         checks["data"] = partial(_data, data, reading)
     checks["connection"] = partial(_connection, identity, federation)
@@ -56,22 +54,39 @@ def examine(
             yield subject, str(error), True
 
 
-_STORES = {PARTY: (Ledger, Audit), COORDINATOR: (JobStore,)}
-
-
 def _members(federation: Federation) -> str:
     for member in federation.members:
         files.check_dates(member)
     return ", ".join(member.name for member in federation.members)
 
 
-def _stores(folder: Path, role: str) -> str:
-    for store in _STORES[role]:
-        store(folder).close()
-    if role == PARTY:
-        with closing(Ledger(folder)) as ledger, closing(Audit(folder)) as audit:
-            audit.check_against(ledger)
-    return ", ".join(store.FILE for store in _STORES[role])
+def _policy(folder: Path, data: str | None, reading: Reading) -> str:
+    policy = Policy.load(folder)
+    policy.check_reading(reading)
+    found = f"approval is {policy.approval}"
+    if policy.hide is None:
+        return found
+    if not data:
+        return f"{found}; give --data to try the rules of [hide]"
+    from veilmine.core.data.reader import read
+
+    try:
+        dataset = read(data, reading)
+    except InputError:  # which the check of the data reports
+        return f"{found}; the rules of [hide] were not tried"
+    policy.hide.removed_from(dataset)
+    return f"{found}; the rules of [hide] can be hidden"
+
+
+def _party_stores(folder: Path) -> str:
+    with closing(Ledger(folder)) as ledger, closing(Audit(folder)) as audit:
+        audit.check_against(ledger)
+    return f"{Ledger.FILE}, {Audit.FILE}"
+
+
+def _job_store(folder: Path) -> str:
+    JobStore(folder).close()
+    return JobStore.FILE
 
 
 def _data(data: str, reading: Reading) -> str:

@@ -124,13 +124,10 @@ def party(folder: Path, federation: Path, data: str, **options: Any) -> None:
     from veilmine.party.site import Site
 
     identity, members = files.enrolled(folder, federation, "party")
-    if Policy.load(folder).hide and options.get("scheduler"):
-        raise InputError(
-            "[hide] in policy.toml needs all rows in one process. Drop it, or --scheduler."
-        )
+    Policy.load(folder).check_reading(reading := parse(Reading, options))
     with files.sole_service(folder):
-        site = Site(folder, identity, members, data, parse(Reading, options))
-        click.echo(f"Read as: {printable(site.dataset(site.reading).description)}.", err=True)
+        site = Site(folder, identity, members, data, reading)
+        click.echo(f"Read as: {printable(site.dataset(reading).description)}.", err=True)
         _serve(PartyService(site).run())
 
 
@@ -200,7 +197,7 @@ def _party_folder(folder: Path) -> Path:
 @click.option("--data", metavar="FILE", help="A party's data, to check that it can be read.")
 @flags(Reading, without=("labels",))
 def doctor(folder: Path, federation: Path, data: str | None, **options: Any) -> None:
-    """Check a member's files, certificate, data and connection."""
+    """Check a member's files, certificate, policy, data and connection."""
     from veilmine.doctor import examine
 
     faults = []
