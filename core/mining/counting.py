@@ -29,6 +29,8 @@ def count(baskets: Baskets, candidates: Candidates) -> Ints:
     """How many baskets hold each candidate."""
     if isinstance(candidates, Singles):
         return baskets.item_counts()
+    if isinstance(candidates, Listed) and candidates.length == 1:
+        return baskets.item_counts()[candidates.items[:, 0]]
     counts: Ints = np.zeros(len(candidates), np.int32 if len(baskets) < 2**31 else np.int64)
     if isinstance(candidates, Listed):
         for _, block, held in _intersections(baskets, candidates):
@@ -52,7 +54,7 @@ def occurrences(baskets: Baskets, candidates: Candidates) -> Iterator[tuple[Ints
             yield np.tile(holders, len(pairs)), pairs.ravel()
     else:
         for row_of_bit, block, held in _intersections(baskets, candidates):
-            words = np.flatnonzero(held)
+            words = np.flatnonzero(held != 0)  # numpy searches booleans several times faster
             bits = np.unpackbits(held.ravel()[words].view(np.uint8), bitorder="little")
             ones = np.flatnonzero(bits.view(bool))
             candidate, word = np.divmod(words[ones >> 6], held.shape[1])

@@ -16,8 +16,8 @@ import numpy as np
 from veilmine.core.arrays import Floats, Ints, keep_entries, offsets_of, pieces, weighted_blocks
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.shards import Sharded, Shards
-from veilmine.core.mining.candidates import Candidates, Singles
-from veilmine.core.mining.counting import occurrences
+from veilmine.core.mining.candidates import Candidates, Listed, Singles
+from veilmine.core.mining.counting import count, occurrences
 from veilmine.core.privacy.noise import UNIT, Noise, weights_within
 
 HISTOGRAM_SHARE = Fraction(1, 10)  # of a measurement's share, at most
@@ -231,9 +231,14 @@ def _squares(baskets: Baskets, persons: Ints, groups: Sequence[Candidates]) -> I
 
 
 def _mass_by_size(units: _Units, edges: Ints) -> Ints:
-    bins = edges[:-1].searchsorted(units.sizes)
-    parts = units.held * UNIT // np.maximum(edges[bins], units.sizes)  # a unit's total 1 at most
-    return np.array([np.bincount(bins, it, len(edges)) for it in parts], np.int64)
+    mass = np.zeros((len(units.held), len(edges)), np.int64)
+    for histogram, held in zip(mass, units.held, strict=True):
+        holders = np.flatnonzero(held > 0)
+        sizes = units.sizes[holders]
+        bins = edges[:-1].searchsorted(sizes)
+        # Over all groups, a unit adds 1 at most.
+        np.add.at(histogram, bins, held[holders] * UNIT // np.maximum(edges[bins], sizes))
+    return mass
 
 
 def _basket_weights(units: _Units, persons: Ints | None, cap: int, pure: bool) -> Ints:
@@ -251,6 +256,12 @@ def _emptied(baskets: Baskets, persons: Ints | None, most: int) -> Baskets:
 
 def loads(baskets: Baskets, candidates: Candidates) -> Ints:
     """How many of the candidates each basket holds."""
+    if not isinstance(candidates, Listed):
+        lengths = baskets.lengths
+        return lengths if candidates.length == 1 else lengths * (lengths - 1) // 2
+    if candidates.length == 1:
+        times = np.bincount(candidates.items[:, 0], minlength=len(baskets.names))
+        return np.diff(offsets_of(times.take(baskets.items)).take(baskets.offsets))
     held = np.zeros(len(baskets), np.int64)
     for rows, _ in occurrences(baskets, candidates):
         np.add.at(held, rows, 1)
@@ -258,7 +269,10 @@ def loads(baskets: Baskets, candidates: Candidates) -> Ints:
 
 
 def weighted_counts(baskets: Baskets, candidates: Candidates, weights: Ints) -> Ints:
-    totals = np.zeros(len(candidates), np.int64)
-    for rows, numbers in occurrences(baskets, candidates):
-        np.add.at(totals, numbers, weights.take(rows))
+    """Most baskets have their full weight, and counting is far quicker than listing."""
+    totals = count(baskets, candidates).astype(np.int64) * UNIT
+    scaled = np.flatnonzero(weights != UNIT)
+    changes = weights[scaled] - UNIT
+    for rows, numbers in occurrences(baskets.take(scaled), candidates):
+        np.add.at(totals, numbers, changes.take(rows))
     return totals

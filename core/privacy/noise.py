@@ -8,13 +8,15 @@ the variance. Laplace noise does not, so the coordinator and c parties each add 
 
 import math
 from fractions import Fraction
+from itertools import chain
 from statistics import NormalDist
 
 import numpy as np
 
-from veilmine.core.arrays import Floats, Ints
+from veilmine.core.arrays import Floats, Ints, blocks
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.protocols.pool import Pool
+from veilmine.core.threads import in_threads
 
 UNIT_BITS = 20
 UNIT = 1 << UNIT_BITS  # one basket, in fixed point
@@ -26,6 +28,7 @@ _MARGIN = 1 + 1e-9
 # The sampler saturates at 64 bits, and a saturated draw hides nothing. Noise past this scale, 2^32
 # baskets, would drown any count, so the values are withheld and the total is noise alone.
 _MOST_SCALE = 2.0**52
+_BLOCK = 1 << 11  # draws that one thread takes at once
 
 
 class Noise:
@@ -88,12 +91,14 @@ class Noise:
 
 def weights_within(sizes: Ints, cap: int, pure: bool) -> Ints:
     """Fixed-point weights, rounded down, that bring rows of `sizes` ones within `cap`."""
-    distinct, positions = np.unique(np.maximum(sizes, cap), return_inverse=True)
+    weights, heavy = np.full(len(sizes), UNIT, np.int64), np.flatnonzero(sizes > cap)
+    distinct, positions = np.unique(sizes[heavy], return_inverse=True)
     exact = [
         UNIT * cap // size if pure else math.isqrt(UNIT**2 * cap // size)
         for size in distinct.tolist()
     ]
-    return np.array(exact, np.int64)[positions]
+    weights[heavy] = np.array(exact, np.int64)[positions]
+    return weights
 
 
 def _draw(count: int, scale: float, laplace: bool) -> Ints:
@@ -102,8 +107,13 @@ def _draw(count: int, scale: float, laplace: bool) -> Ints:
 
     mod.enable_features("contrib")
     domain = domains.vector_domain(domains.atom_domain(T="i64"))
-    if laplace:
-        mechanism = measurements.make_laplace(domain, metrics.l1_distance(T="i64"), scale)
-    else:
-        mechanism = measurements.make_gaussian(domain, metrics.l2_distance(T="i64"), scale)
-    return np.array(mechanism(np.zeros(count, np.int64)), np.int64)
+    make = measurements.make_laplace if laplace else measurements.make_gaussian
+    metric = (metrics.l1_distance if laplace else metrics.l2_distance)(T="i64")
+    # The sampler works in exact fractions, and is quicker on a whole number.
+    mechanism = make(domain, metric, float(math.ceil(scale)))
+
+    def draw(block: slice) -> list[int]:
+        drawn: list[int] = mechanism(np.zeros(block.stop - block.start, np.int64))
+        return drawn
+
+    return np.fromiter(chain.from_iterable(in_threads(draw, blocks(count, _BLOCK))), np.int64)
