@@ -205,10 +205,10 @@ def test_a_vertical_top_item_is_not_lost_to_its_own_first_count():
 @pytest.mark.parametrize("sites", [1, 2, 1000])
 @pytest.mark.parametrize("delta", [5e-10, 5e-7, 5e-4])
 def test_hash_collisions_stay_within_delta_at_all_of_a_persons_sites(delta, sites):
-    steps, items = hashed_items.plan(delta, sites)
-    assert sum(steps) <= 64
+    bits, items = hashed_items.plan(delta, sites)
+    assert bits <= 64
     assert items > 256
-    assert hashed_items._MOST_HEAVY * items * sites / 2 ** sum(steps) <= delta / 2
+    assert hashed_items._MOST_HEAVY * items * sites / 2**bits <= delta / 2
 
 
 def test_very_common_items_survive_a_swamped_threshold():

@@ -82,10 +82,7 @@ class _Capped:
     async def frequent_items(self) -> tuple[Sequence[str], Frequent]:
         pool, job = self._pool, self._job
         own, floor = await self._screen()
-        floors = np.array(
-            [math.ceil(floor) * (party == pool.index) for party in range(pool.parties)]
-        )
-        self.floor = int((await pool.total(floors)).max())
+        self.floor = int((await pool.announce(math.ceil(floor))).max())
         places = await Owned.gather(pool, list(own))
         tags = await places.spell(pool, np.arange(len(places.names)))
         if job.top_k:

@@ -29,11 +29,11 @@ from veilmine.core.protocols.secure_sum import (
     word_type,
 )
 from veilmine.core.protocols.session import Hub, Party
+from veilmine.core.protocols.spelling import check_lengths
 from veilmine.core.protocols.threshold import deal_shortfalls, ring_bits, share_shortfalls, unpack
 from veilmine.protos.wire_pb2 import Size
 
 MAX_HEAVY = 1 << 22
-_MAX_NAME_BYTES = 1 << 28  # of all frequent names together
 _HASH_BITS = 64
 _LANE = 4  # bytes of a name in a 64-bit word, leaving room to multiply by a count
 
@@ -56,10 +56,8 @@ async def discover(party: Party, baskets: Sharded, least: int, most: int) -> dic
         nodes = parents << step | digits.astype(np.int64)
         weights = np.zeros(size << step, np.int64)
         np.add.at(weights, nodes, counts[items])
-        shares = weights.clip(max=len(baskets)).astype(
-            word_type(bits)
-        )  # only colliding items can pass it
-        shares = await share_shortfalls(party, shares, bits)
+        weights = weights.clip(max=len(baskets))  # only colliding items can pass it
+        shares = await share_shortfalls(party, weights.astype(word_type(bits)), bits)
         heavy = unpack(~await open_to_parties(party, shares, BITS), len(weights))
         found, alive = np.flatnonzero(heavy), heavy[nodes]
         items, parents = items[alive], np.searchsorted(found, nodes[alive])
@@ -115,8 +113,7 @@ async def _open_names(
         header[:, slot] = count, count * len(name)
     counts, weighted_lengths = await total(header)
     lengths = _divide(weighted_lengths, counts).astype(np.int64)
-    if lengths.sum() > _MAX_NAME_BYTES:
-        raise LimitError("The frequent items' names pass 256 MiB; shorten them, or use codes.")
+    check_lengths(lengths)
 
     widths = -(-lengths // _LANE)
     starts = (offsets_of(widths) * _LANE).tolist()

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from veilmine.core.arrays import Ints, offsets_of
+from veilmine.core.arrays import Ints, Words
 from veilmine.core.errors import LimitError
 from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.protocols.pool import Pool
+from veilmine.core.protocols.spelling import spell
 
 _MAX_PLACES = 1 << 24
-_MAX_NAME_BYTES = 1 << 28
 NOBODYS = ""  # in place of another party's item, or of padding; no item is blank
 
 
@@ -26,8 +26,7 @@ class Owned:
 
     @classmethod
     async def gather(cls, pool: Pool, own: Sequence[str]) -> "Owned":
-        sizes = np.array([len(own) * (party == pool.index) for party in range(pool.parties)])
-        sizes = await pool.total(sizes, 32)
+        sizes = await pool.announce(len(own), 32)
         if sizes.sum() > _MAX_PLACES:
             raise LimitError(
                 f"More than {_MAX_PLACES:,} items may be frequent. Raise the threshold."
@@ -45,17 +44,12 @@ class Owned:
 
     async def spell(self, pool: Pool, places: Ints) -> list[str]:
         """Tags for these places: their names, kept apart by owner since two may be the same."""
-        own = [self.names[place].encode() for place in places.tolist()]
-        lengths = await pool.total(np.array(list(map(len, own)), np.int64), 32)
-        if lengths.sum() > _MAX_NAME_BYTES:
-            raise LimitError("The frequent items' names pass 256 MiB; shorten them, or use codes.")
-        padded = b"".join(map(bytes.ljust, own, lengths.tolist(), [b"\0"] * len(own)))
-        text = (await pool.total(np.frombuffer(padded, np.int8), 8)).astype(np.uint8).tobytes()
-        starts = offsets_of(lengths).tolist()
-        return [
-            f"{owner}:{text[start:stop].decode(errors='replace')}"
-            for owner, start, stop in zip(self.owners[places], starts, starts[1:], strict=False)
-        ]
+
+        async def add(octets: Words) -> Words:
+            return (await pool.total(octets, 8)).astype(np.uint8)
+
+        names = await spell(add, [self.names[place] for place in places.tolist()])
+        return [f"{owner}:{name}" for owner, name in zip(self.owners[places], names, strict=True)]
 
 
 def untagged(itemsets: Itemsets, roster: Sequence[str]) -> Itemsets:

@@ -41,6 +41,10 @@ class Pool:
         """The sum of all members' values modulo 2^bits: signed at 64 bits, and otherwise not."""
         return values.astype(np.int64) & ((1 << bits) - 1 if bits < 64 else -1)
 
+    async def announce(self, value: int, bits: int = 64) -> Ints:
+        """Each party's value, in the roster's order."""
+        return await self.total(value * (np.arange(self.parties) == self.index), bits)
+
     async def reaches(self, counts: Ints | Words, least: int, most: int) -> Bools:
         """Where the members' counts, or shares, add up to `least`. No sum may pass `most`."""
         return counts >= least
