@@ -11,7 +11,7 @@ import reference
 import veilmine
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
-from veilmine.core.hiding import heuristics
+from veilmine.core.hiding import blocking, heuristics
 from veilmine.core.hiding.options import BLOCKING, DISTORTION, METHODS, Pattern
 from veilmine.core.hiding.sanitize import Database
 from veilmine.core.hiding.workspace import Limits, Workspace, with_columns
@@ -132,6 +132,16 @@ def test_a_surviving_rule_is_caught_by_mining_again(monkeypatch, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_margin_is_checked_on_blocked_data_as_a_miner_reads_it(monkeypatch):
+    """With these blocks a → b has 9 of 10 certain baskets, though only 9 of 20 possible ones."""
+    baskets, rows = [list("ab")] * 9 + [["a"]] + [["c"]] * 10, np.arange(20)
+    monkeypatch.setattr(blocking, "blocked_cells", lambda *_: {"a": rows >= 10})
+    with pytest.raises(veilmine.JobError, match="it survived"):
+        veilmine.hide(
+            baskets, [("a", "b")], min_count=10, min_confidence=1, margin=0.2, method="cr"
+        )
+
+
 def test_unavoidable_losses_are_those_that_imply_a_sensitive_pattern():
     baskets = [list("abc")] * 6 + [["a"], ["b"], ["c"]]
     report = veilmine.hide(baskets, [("a", "b")], min_count=2, min_confidence=0.7).side_effects
@@ -145,17 +155,13 @@ def test_unavoidable_losses_are_those_that_imply_a_sensitive_pattern():
 def test_no_one_guess_undoes_the_blocks(method):
     baskets = [list("ab")] * 20 + [["a"]] * 5 + [["b"]] * 30 + [["c"]] * 30 + [list("ac")] * 4
     result = veilmine.hide(baskets, [("a", "b")], min_count=15, min_confidence=0.6, method=method)
-    truths = [
-        item[1:] in old
-        for old, new in zip(baskets, result.baskets, strict=True)
-        for item in new
-        if item.startswith("?")
-    ]
+    pairs = list(zip(baskets, result.baskets, strict=True))
+    truths = [item[1:] in old for old, new in pairs for item in new if item.startswith("?")]
     report = result.side_effects
-    ones, zeros = truths.count(True), truths.count(False)
-    assert (ones, zeros) == (report["ones_blocked"], report["zeros_blocked"])
-    # CR2's second pass can pick a cell that is a decoy already.
-    assert 0 < ones - (2 if method == "cr2" else 0) <= zeros <= ones
+    assert truths.count(True) == truths.count(False) == report["ones_blocked"] > 0
+    for item in "ab":
+        held = [item in old for old, new in pairs if f"?{item}" in new]
+        assert held.count(True) == held.count(False)
     low, high = report["sensitive"][0]["after"]["confidence"]
     assert low < 20 / 29 <= high
 

@@ -12,14 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Ints
+from veilmine.core.arrays import Bools, Ints, distinct_rows
 from veilmine.core.errors import JobError
 from veilmine.core.hiding import heuristics
 from veilmine.core.hiding.options import Hiding
-from veilmine.core.hiding.workspace import Workspace, chance
+from veilmine.core.hiding.workspace import Workspace
+from veilmine.core.randomization import chance
 
 _UNKNOWN = 2
-_UNLIKE, _TAKEN = 1 << 16, 1 << 40  # distances, beside 1 for each item of length
+# Distances, beside 1 for each item of length. `_liken` blocks two cells that differ. There
+# a one and a zero disguise each other, but a cell whose twin is unknown already gets no decoy.
+_UNLIKE = np.array([[0, 1, 3], [1, 0, 3], [3, 3, 0]]) << 16
+_TAKEN = 1 << 40
 
 Shown = dict[int, Ints]  # by item, each cell as published: 0, 1 or _UNKNOWN
 
@@ -71,15 +75,15 @@ def _twins(work: Workspace, shown: Shown, item: int, rows: Ints, ratio: Fraction
     related = {other for it in work.targets if item in it.items for other in it.items}
     context = sorted(related - {item})
     rest = work.lengths - np.sum([work.cells[it] for it in related], axis=0)
-    looks: Ints = np.array([*(shown[it] for it in context), rest], np.int32)
-    kinds, ours, sizes = np.unique(looks[:, rows], axis=1, return_inverse=True, return_counts=True)
+    looks = np.column_stack([*(shown[it] for it in context), rest.astype(np.int32)])
+    (kinds, ours), (theirs, kind_of) = distinct_rows(looks[rows]), distinct_rows(looks[free])
+    sizes = np.bincount(ours)
     totals = [math.ceil(ratio * total) for total in np.cumsum(sizes).tolist()]
-    theirs, kind_of = np.unique(looks[:, free], axis=1, return_inverse=True)
-    ties, pairs = chance(len(free)) + _TAKEN * (shown[item][free] == _UNKNOWN), []
+    ties, pairs = chance.uniform(len(free)) + _TAKEN * (shown[item][free] == _UNKNOWN), []
     for at, count in enumerate(np.diff(totals, prepend=0).tolist()):
         if count:
-            gaps = np.abs(theirs - kinds[:, at, None])
-            distances = (_UNLIKE * np.count_nonzero(gaps[:-1], axis=0) + gaps[-1])[kind_of] + ties
+            unlike = _UNLIKE[theirs[:, :-1], kinds[at, :-1]].sum(axis=1)
+            distances = (unlike + np.abs(theirs[:, -1] - kinds[at, -1]))[kind_of] + ties
             chosen = np.argpartition(distances, min(count, len(free)) - 1)[:count]
             ties[chosen] += _TAKEN
             size = max(len(chosen), sizes[at])

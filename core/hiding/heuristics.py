@@ -13,7 +13,8 @@ import numpy as np
 from veilmine.core.arrays import Ints
 from veilmine.core.errors import JobError
 from veilmine.core.hiding.options import Hiding
-from veilmine.core.hiding.workspace import Target, Workspace, chance, lowest
+from veilmine.core.hiding.workspace import Target, Workspace, lowest
+from veilmine.core.randomization import chance
 
 Step = Callable[[Workspace, Target, Hiding], None]
 
@@ -125,7 +126,7 @@ def rra(work: Workspace, target: Target, how: Hiding) -> None:
 
 def ra(work: Workspace, target: Target, how: Hiding) -> None:
     rows = _by_conflict(work, target, how, -1)
-    drawn = (chance(len(rows)) * len(target.items)).astype(int)
+    drawn = chance.below(len(target.items), len(rows))
     for at, item in enumerate(target.items):
         work.delete(rows[drawn == at], item)
 

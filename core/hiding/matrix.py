@@ -8,7 +8,8 @@ fewest such entries then lose the victim after all.
 import numpy as np
 
 from veilmine.core.hiding.tally import Tally
-from veilmine.core.hiding.workspace import chance, lowest
+from veilmine.core.hiding.workspace import lowest
+from veilmine.core.randomization import chance
 
 # Hidden-First, Non-Hidden-First and HPCME: the chance that a +1 cancels a -1.
 RESTORED = {"matrix": 0.0, "nhf": 1.0, "hpcme": 0.35}
@@ -27,6 +28,6 @@ def hide(tally: Tally, restored: float) -> None:
         rows = np.flatnonzero(work.holding([victim, *partners]))
         ids = np.flatnonzero(pairs & tally.holding(victim))
         pluses = tally.incidence(rows, ids).by_row(np.ones(len(ids)))
-        work.delete(rows[(pluses == 0) | (chance(len(rows)) >= restored)], victim)
+        work.delete(rows[(pluses == 0) | (chance.uniform(len(rows)) >= restored)], victim)
         left = work.holding(target.items, rows)
         work.delete(lowest(rows[left], pluses[left], work.needed(target, victim)), victim)

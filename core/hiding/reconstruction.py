@@ -6,84 +6,99 @@ name and the kept counts come from the data without noise. The order of rows is 
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Ints, run_starts, superset_sums
+from veilmine.core.arrays import Bools, Ints, ranges, run_starts, superset_sums
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import InputError
 from veilmine.core.hiding.tally import Tally
 from veilmine.core.hiding.weighing import kept_itemsets
-from veilmine.core.hiding.workspace import (
-    Workspace,
-    chance,
-    check_size,
-    columns_of,
-    lowest,
-    with_columns,
-)
+from veilmine.core.hiding.workspace import Workspace, check_size, columns_of, lowest, with_columns
+from veilmine.core.randomization import chance
 
 LATTICE_ITEMS = 20
 _JITTER = 4  # items
 
 
+class _Paths:
+    """An FP-tree held as its paths, one for each basket, with the room that each pair has left."""
+
+    def __init__(self, size: int, room: Ints) -> None:
+        self.columns = np.zeros((len(room), size), bool)  # by item and path
+        self.lengths = np.zeros(size, np.int64)
+        self._room = room  # items are on the diagonal
+        self._items = np.full((size, 0), -1, np.min_scalar_type(-len(room)))  # by path, then -1
+
+    def shortest(self, rows: Ints, count: int) -> Ints:
+        """Only roughly: paths that always grew together would make unions of itemsets frequent."""
+        keys = self.lengths[rows] + _JITTER * chance.uniform(len(rows))
+        near = np.argpartition(keys, count)[:count] if len(rows) > count else slice(None)
+        return lowest(rows[near], keys[near], count)
+
+    def fitting(self, rows: Ints, items: Ints) -> Ints:
+        """The paths that can all take these items. The earlier ones get a pair's last room."""
+        lacking = ~self.columns[items[:, None], rows].T
+        added = np.where(lacking, items, -1).astype(self._items.dtype)
+        grown, fits = np.hstack([self._items[rows], added]), np.ones(len(rows), bool)
+        for at, item in enumerate(items.tolist()):
+            takers = np.flatnonzero(fits & lacking[:, at])
+            held = grown[takers, : self._items.shape[1] + at + 1]
+            takers, partners = takers.repeat((held >= 0).sum(axis=1)), held[held >= 0]
+            fits[takers[self._room[item, partners] <= 0]] = False
+            takers, partners = takers[fits[takers]], partners[fits[takers]]
+            fits[takers[_earlier(partners) >= self._room[item, partners]]] = False
+        return rows[fits]
+
+    def extend(self, rows: Ints, items: Ints) -> None:
+        depth = int(self.lengths[rows].max(initial=0)) + len(items)
+        if (more := depth - self._items.shape[1]) > 0:
+            self._items = np.pad(self._items, [(0, 0), (0, more)], constant_values=-1)
+        for item in items.tolist():
+            lacking = rows[~self.columns[item, rows]]
+            self.columns[item, lacking], self._items[lacking, self.lengths[lacking]] = True, item
+            self.lengths[lacking] += 1
+            held = self._items[lacking]
+            self._room[item] -= np.bincount(held[held >= 0], minlength=len(self._room))
+            self._room[:, item] = self._room[item]
+
+
+def _earlier(values: Ints) -> Ints:
+    """How often each value has occurred before."""
+    order, counts = np.argsort(values, kind="stable"), np.bincount(values)
+    earlier = np.empty(len(values), np.int64)
+    earlier[order] = ranges(np.zeros_like(counts), counts)
+    return earlier
+
+
 def guo(tally: Tally) -> Baskets:
     """Inverse FP-growth: longest itemsets first, each inserting only the support that it lacks.
 
-    The tree is held as its paths, one for each basket. An itemset extends short paths, those that
-    share least with it first, while no item or pair passes its count and no sensitive one is made.
+    An itemset extends short paths, those that share least with it first, while no item or pair
+    passes its count and no sensitive one is made.
     """
     work, itemsets, kept = tally.work, tally.mined.itemsets, kept_itemsets(tally)
     size, width = len(work.lengths), len(work.names)
     check_size(size, width)
-    paths, lengths = np.zeros((width, size), bool), np.zeros(size, np.int64)
-    room = np.full((width, width), tally.least - 1, np.int32)  # for pairs; items on the diagonal
+    room = np.full((width, width), tally.least - 1, np.int32)
     short = np.flatnonzero(kept & (itemsets.lengths <= 2))
     if len(short):
         first, last = tally.mined.members[short][:, [0, -1]].T
         room[first, last] = room[last, first] = tally.counts[short]
+    paths = _Paths(size, room)
     forbidden = [set(target.items) for target in work.exposed()]
     order = np.lexsort((-tally.counts, -itemsets.lengths))
     for itemset in order[kept[order]].tolist():
         items = np.unique(tally.mined.members[itemset])
-        shared = paths[items].sum(axis=0, dtype=np.int8)
+        shared = paths.columns[items].sum(axis=0, dtype=np.int8)
         missing = int(tally.counts[itemset] - np.count_nonzero(shared == len(items)))
         for sensitive in forbidden:
             if missing > 0 and not sensitive.isdisjoint(items):
-                shared[paths[list(sensitive.difference(items))].all(axis=0)] = -1
+                shared[paths.columns[list(sensitive.difference(items))].all(axis=0)] = -1
         for overlap in range(len(items)):
             if missing > 0:
-                rows = np.flatnonzero(shared == overlap)
-                rows = _fitting(paths, room, items, _shortest(rows, lengths, 4 * missing))[:missing]
-                lengths[rows] += len(items) - overlap
+                rows = paths.shortest(np.flatnonzero(shared == overlap), 4 * missing)
+                rows = paths.fitting(rows, items)[:missing]
+                paths.extend(rows, items)
                 missing -= len(rows)
-                _extend(paths, room, items, rows)
-    return _completed(work, paths)
-
-
-def _shortest(rows: Ints, lengths: Ints, count: int) -> Ints:
-    """Only roughly: paths that always grew together would make their itemsets' unions frequent."""
-    keys = lengths[rows] + _JITTER * chance(len(rows))
-    near = np.argpartition(keys, count)[:count] if len(rows) > count else slice(None)
-    return lowest(rows[near], keys[near], count)
-
-
-def _fitting(paths: Bools, room: Ints, items: Ints, rows: Ints) -> Ints:
-    """The paths that can all take these items, within the room of each pair."""
-    grown, fits = paths[:, rows], np.ones(len(rows), bool)
-    for item in items.tolist():
-        lacking = ~grown[item]
-        grown[item] = True
-        pairs = grown[room[item] < len(rows)] & lacking
-        left = room[item][room[item] < len(rows), None]
-        fits &= ~(pairs & (left <= 0)).any(axis=0)
-        fits &= ~(pairs & (np.cumsum(pairs & fits, axis=1, dtype=np.int32) > left)).any(axis=0)
-    return rows[fits]
-
-
-def _extend(paths: Bools, room: Ints, items: Ints, rows: Ints) -> None:
-    for item in items.tolist():
-        lacking = rows[~paths[item, rows]]
-        paths[item, lacking] = True
-        room[item] -= paths[:, lacking].sum(axis=1)
-        room[:, item] = room[item]
+    return _completed(work, paths.columns)
 
 
 def ciilm(tally: Tally) -> Baskets:
@@ -129,10 +144,10 @@ def _completed(work: Workspace, columns: Bools) -> Baskets:
     source, modelled = work.source, set(work.names)
     size, rare = len(source), np.array([name not in modelled for name in source.names])
     items = source.items[rare[source.items]]
-    cells = np.sort((chance(len(items)) * size).astype(np.int64) << 32 | items)
+    cells = np.sort(chance.below(size, len(items)) << 32 | items)
     cells = cells[run_starts(cells)]
     scattered = Baskets.from_runs(
         source.names, np.bincount(cells >> 32, minlength=size), cells & 0xFFFFFFFF
     )
-    shuffled = columns[:, np.argsort(chance(size))]
+    shuffled = columns.take(chance.permutation(size), axis=1)
     return with_columns(scattered, dict(zip(work.names, shuffled, strict=True)))

@@ -5,7 +5,7 @@ not changed, and finds the patterns again at lower thresholds.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -52,7 +52,8 @@ class Counts:
         return low, min(1.0, self.whole[1] / max(1, self.left[0]))
 
     def show(self, limits: Limits) -> bool:
-        return limits.show(self.whole[0], self.left[1])
+        """To a miner, which takes an unknown for absent."""
+        return limits.show(self.whole[0], self.left[0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,10 +172,7 @@ def _reconstructed(tally: Tally, how: Hiding) -> Baskets:
 def _verify(database: Database, patterns: Sequence[Pattern], lowered: Limits) -> None:
     """The miner and a fresh count look at the result itself; neither uses the tracked counts."""
     for pattern, counts in zip(patterns, database.counts(patterns), strict=True):
-        found = database.mined[0].shows(pattern)
-        if not pattern.consequent:
-            counts = replace(counts, left=(0, 0))
-        if found or counts.show(lowered):
+        if database.mined[0].shows(pattern) or counts.show(lowered):
             raise JobError(
                 f"{pattern.place}: it survived sanitising, so nothing was written. "
                 "Choose another --method."

@@ -49,6 +49,8 @@ class Tally:
 
     def put(self, rows: Ints, item: int, present: bool) -> None:
         rows = rows[self.work.cells[item][rows] != present]
+        if not len(rows):
+            return
         ids = np.flatnonzero(self.holding(item))
         if present:
             self.work.put(rows, item, True)

@@ -1,7 +1,6 @@
 """The support-tracking core. Every method edits cells here, and reads what is left to do."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,7 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, Words, keep_entries, offsets_of, ranges
+from veilmine.core.arrays import Bools, Floats, Ints, Words, keep_entries
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.errors import LimitError
 from veilmine.core.hiding.options import Pattern
@@ -125,17 +124,11 @@ class Workspace:
 
     def bitmaps(self, rows: Ints) -> Words:
         """Each item's current cells in these rows, packed."""
-        packed = bitmaps(self._rows(rows), np.arange(len(rows)), len(rows))
+        packed = bitmaps(self._narrow.take(rows), np.arange(len(rows)), len(rows))
         for item, column in self.cells.items():
             bits = np.packbits(column[rows], bitorder="little")
             packed[item].view(np.uint8)[: len(bits)] = bits
         return packed
-
-    def _rows(self, rows: Ints) -> Baskets:
-        """`Baskets.take` measures every basket first, which would cost a pass for each edit."""
-        starts = self._narrow.offsets[rows]
-        lengths = self._narrow.offsets[rows + 1] - starts
-        return Baskets(self.names, offsets_of(lengths), self._narrow.items[ranges(starts, lengths)])
 
     def result(self) -> Baskets:
         return with_columns(self.source, {self.names[it]: on for it, on in self.cells.items()})
@@ -155,9 +148,8 @@ def columns_of(baskets: Baskets, names: Sequence[str]) -> Bools:
     places = np.fromiter(map(place.get, baskets.names, repeat(-1)), np.int32)
     entries = np.flatnonzero((places >= 0).take(baskets.items))
     columns = np.zeros((len(names), len(baskets)), bool)
-    columns[places[baskets.items[entries]], baskets.offsets.searchsorted(entries, "right") - 1] = (
-        True
-    )
+    rows = baskets.offsets.searchsorted(entries, "right") - 1
+    columns[places[baskets.items[entries]], rows] = True
     return columns
 
 
@@ -178,8 +170,3 @@ def with_columns(baskets: Baskets, columns: dict[str, Bools]) -> Baskets:
 def lowest(rows: Ints, keys: Ints | Floats, count: int) -> Ints:
     """The rows with the lowest keys; of equals, the first."""
     return rows[np.argsort(keys, kind="stable")[:count]]
-
-
-def chance(count: int) -> Floats:
-    """Uniform in [0, 1), from the operating system: a seed would tell decoys from real cells."""
-    return np.frombuffer(os.urandom(4 * count), np.uint32) / 2.0**32

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Ints, Words
+from veilmine.core.arrays import Bools, Floats, Ints, Words
 
 SCALE = 1 << 32  # a threshold t stands for the probability t / SCALE
 
@@ -18,6 +18,11 @@ def threshold(probability: float | Fraction) -> int:
 
 def words(*shape: int) -> Words:
     return np.frombuffer(os.urandom(4 * math.prod(shape)), np.uint32).reshape(shape)
+
+
+def uniform(count: int) -> Floats:
+    """In [0, 1)."""
+    return words(count) / SCALE
 
 
 def coins(threshold: int, *shape: int) -> Bools:
