@@ -1,4 +1,4 @@
-"""How close a private result is to the exact one."""
+"""The scores of `veilmine experiment`, and how often a private result's intervals cover."""
 
 import math
 import statistics
@@ -12,6 +12,7 @@ import numpy as np
 import veilmine
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.mining.counting import bitmaps
+from veilmine.experiment.scores import counts_of, score
 from veilmine.result import Result
 
 
@@ -33,17 +34,13 @@ class Truth:
     def __init__(self, baskets: Baskets, threshold: int | str) -> None:
         option = "top_k" if isinstance(threshold, int) else "min_support"
         self.wanted: dict[str, Any] = {option: threshold}
-        exact = veilmine.mine(baskets, no_rules=True, **self.wanted)
-        self.counts = {frozenset(it.items): it.count for it in exact.itemsets}
-        # Any itemset that ties with the k-th is right, and none of them is required.
-        self._size = threshold if isinstance(threshold, int) else len(self.counts)
+        self.counts = counts_of(veilmine.mine(baskets, no_rules=True, **self.wanted))
         self._baskets = baskets
 
     def score(self, result: Result) -> Score:
         found = {frozenset(it.items): it for it in result.itemsets}
         true = self._count(found)
-        right = found.keys() & self.counts.keys()
-        errors = [abs(found[items].count / true[items] - 1) for items in right]
+        plain = score(counts_of(result), self.counts, self.wanted.get("top_k"))
         counts = [_holds(it.count_low, it.count_high, true[items]) for items, it in found.items()]
         confidences = [
             _holds(it.confidence_low, it.confidence_high, true[left.union(it.consequent)] / base)
@@ -51,10 +48,10 @@ class Truth:
             if (base := true[left := frozenset(it.antecedent)])
         ]
         return Score(
-            f_score=2 * len(right) / (len(found) + self._size),
-            precision=len(right) / len(found) if found else math.nan,
-            recall=len(right) / self._size,
-            error=statistics.median(errors) if errors else math.nan,
+            f_score=plain.f_score,
+            precision=plain.precision,
+            recall=plain.recall,
+            error=plain.relative_error,
             counts_covered=_mean(counts),
             confidences_covered=_mean(confidences),
             swamped=float(bool(result.release.swamped_length or result.release.floor)),

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -40,12 +40,3 @@ def score(found: Counts, exact: Counts, top_k: int | None = None) -> Score:
         false_negative_rate=(wanted - len(right)) / wanted,
         relative_error=statistics.median(abs(found[it] / exact[it] - 1) for it in right),
     )
-
-
-def mean(scores: Sequence[Score]) -> Score:
-    return Score(*map(mean_known, zip(*scores, strict=True)))
-
-
-def mean_known(values: Iterable[float]) -> float:
-    known = [value for value in values if not math.isnan(value)]
-    return statistics.fmean(known) if known else math.nan
