@@ -96,10 +96,10 @@ def test_an_interrupted_experiment_resumes(run, monkeypatch):
 
 
 def test_a_failed_cell_loses_no_other(run):
-    plan = 'data = "=x"\nparties = 1\nmin_count = 10\nrepeats = 1\nmax_candidates = [1, 1000]\n'
-    assert isinstance(run(plan + '[dataset."=x"]\npath = "d.dat"').exception, JobError)
+    plan = 'data = "=x;@y"\nparties = 1\nmin_count = 10\nrepeats = 1\nmax_candidates = [1, 1000]\n'
+    assert isinstance(run(plan + '[dataset."=x;@y"]\npath = "d.dat"').exception, JobError)
     assert column("status") == ["failed", "ok"] and "over the limit" in column("error")[0]
-    assert column("data") == ["'=x"] * 2
+    assert column("data") == ["'=x;'@y"] * 2
 
 
 def test_a_run_that_hangs_is_given_up(run, monkeypatch):

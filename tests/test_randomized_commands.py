@@ -190,3 +190,72 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pymoo", None)
     with pytest.raises(InputError, match=r"veilmine\[optimize\]"):
         veilmine.optimize_rr(prior=[0.6, 0.4])
+
+
+@pytest.mark.parametrize(("catalogue", "top_k"), [("ab", 1), ("a", 5)])
+def test_svsm_asks_everybody_when_there_is_no_itemset_to_seek(catalogue, top_k):
+    reports = veilmine.randomize([["a"]] * 500, catalogue=[*catalogue], epsilon=30, top_k=top_k)
+    assert len(reports) == 500
+    assert veilmine.estimate(reports).itemsets[0].count == pytest.approx(500, abs=5)
+
+
+def test_no_name_starts_a_formula_after_a_semicolon(tmp_path):
+    names = ["a;=1+1", "b"]
+    reports = veilmine.randomize([names[:1]] * 9, catalogue=names, keep=0.999999, method="mask")
+    veilmine.estimate(reports, out=tmp_path)
+    veilmine.tree(reports, target=names[0], predict=[["b"]], out=tmp_path)
+    for name, column in (("frequencies.csv", "items"), ("predictions.csv", "prediction")):
+        cell = table(tmp_path / name)[0][column]
+        assert ";" not in cell and json.loads(cell) == names[:1]
+
+
+def test_a_front_takes_bare_answers_and_leaves_no_matrix_of_an_earlier_one(tmp_path):
+    data = write(tmp_path / "people.csv", "q,z", "yes,1", "no,2", "no,1")
+    stale, other = write(tmp_path / "matrix-999.json", "{}"), write(tmp_path / "matrix-a.json", "")
+    front = veilmine.optimize_rr(data, columns="q", catalogue=YES_NO, generations=1, out=tmp_path)
+    assert list(front.answers) == YES_NO
+    assert other.exists() and not stale.exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1" * 200_000,
+        '{"a":' * 100_000,
+        '{"format_version": 1, "answers": 0, "matrix": [[1]]}',
+        f'{{"format_version": 1, "answers": null, "matrix": [[{10**400}]]}}',
+    ],
+    ids=len,
+)
+def test_a_damaged_matrix_file(tmp_path, text):
+    with pytest.raises(InputError):
+        Randomizer(YES_NO, matrix=write(tmp_path / "matrix", text))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"classes": []}, {"privacy": 3}, {"privacy": {"epsilon": "1"}}, {"root": {"records": 1e999}}],
+)
+def test_a_damaged_tree(tmp_path, damage):
+    root = {"label": "a", "records": 1, "share": 1, "branches": []} | damage.get("root", {})
+    stored = {"format_version": 1, "classes": ["a"], "privacy": None} | damage | {"root": root}
+    with pytest.raises(InputError, match="Learn the tree again"):
+        veilmine.tree(write(tmp_path / "tree.json", json.dumps(stored)))
+
+
+def test_bad_arguments_of_a_survey():
+    survey = Randomizer(YES_NO, epsilon=1)
+    (part,) = map(Randomizer.of, survey.mechanism.oracles)
+    stored = json.loads(survey.to_json()) | {"fingerprint": part.fingerprint}
+    (stored["mechanism"],) = stored["mechanism"]["oracles"]
+    for call, message in [
+        (lambda: Randomizer({"q": 3}, epsilon=1), "a list of its answers"),
+        (lambda: Randomizer(YES_NO, matrix=[[10**400, 0], [0, 1]]), "2 rows of 2 numbers"),
+        (lambda: Randomizer.from_json("[" * 100_000), "damaged"),
+        (lambda: Randomizer.from_json(json.dumps(stored)), "damaged"),
+        (lambda: Randomizer.from_json(survey.to_json(), float("nan")), "must be a number"),
+        (lambda: Reports.collect(survey, [f"{survey.fingerprint}:\ud800"]), "whole numbers"),
+        (lambda: veilmine.tree("x" * 5000, target="q"), "Cannot read"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            call()

@@ -4,11 +4,13 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from veilmine.core.arrays import Ints
+from veilmine.core.data.sources import is_path
 from veilmine.core.data.text import load
 from veilmine.core.errors import InputError
 from veilmine.core.randomization.mechanisms import unordered
@@ -36,8 +38,8 @@ class Reports:
                     "Leave it out, or estimate it with its own mechanism."
                 )
             lines.append("".join(report.removeprefix(prefix).split()))
-        table = "\n".join([",".join(_header(randomizer)), *lines, ""])
-        return cls(randomizer, unordered(_parsed("The reports", table.encode(), randomizer)))
+        table = "\n".join([",".join(_header(randomizer)), *lines, ""]).encode(errors="replace")
+        return cls(randomizer, unordered(_parsed("The reports", table, randomizer)))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Reports":
@@ -77,6 +79,22 @@ class Reports:
 
     def __repr__(self) -> str:
         return f"<Reports: {len(self):,} by {self.randomizer!r}>"
+
+
+def gathered(*sources: Any) -> Reports:
+    """All that these folders and `Reports` hold."""
+    folders = [Path(it).resolve() for it in sources if is_path(it)]
+    if len(set(folders)) < len(folders):
+        raise InputError("A folder is named twice, which would count its reports twice; drop one.")
+    parts = [Reports.load(it) if is_path(it) else it for it in sources]
+    if not parts or not all(isinstance(it, Reports) for it in parts):
+        raise InputError("Give a folder that `randomize` wrote, or Reports; see Reports.collect.")
+    return Reports.together(parts)
+
+
+def files_of(*sources: object) -> list[Path]:
+    """Those that `gathered` reads."""
+    return [Path(it, name) for it in sources if is_path(it) for name in (MECHANISM, REPORTS)]
 
 
 def _header(randomizer: Randomizer) -> list[str]:

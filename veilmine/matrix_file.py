@@ -44,9 +44,9 @@ def _from_json(path: Path, content: str) -> tuple[list[str] | None, Rows]:
     try:
         stored = json.loads(content)
         if stored["format_version"] == FORMAT_VERSION:
-            answers = stored["answers"] and list(map(tidy_name, stored["answers"]))
+            answers = list(map(tidy_name, stored["answers"])) if stored["answers"] else None
             return answers, [list(map(float, row)) for row in stored["matrix"]]
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError, ValueError):
         pass
     raise InputError(f"{path} is not a matrix from this release's optimize-rr. Run that again.")
 
@@ -54,7 +54,10 @@ def _from_json(path: Path, content: str) -> tuple[list[str] | None, Rows]:
 def _from_csv(path: Path, content: str) -> tuple[list[str] | None, Rows]:
     separator = next((mark for mark in ";\t|," if mark in content), " ")
     lines = (line.strip() for line in content.splitlines() if not line.startswith(("#", "sep=")))
-    cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        cells = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise InputError(f"{path} has a cell that is too long. Give rows of numbers.") from None
     table = [row for line in cells if (row := list(filter(None, map(tidy_name, line))))]
     side = [row[0] for row in table[1:]]
     mirrored = side and table[0][-len(side) :] == side  # as a symmetric matrix's numbers are too

@@ -17,7 +17,7 @@ from veilmine.core.randomization.design import check_listed
 from veilmine.core.randomization.matrices import epsilon_of
 from veilmine.core.randomization.options import Optimizing
 from veilmine.matrix_file import matrix_json
-from veilmine.records import checked_out, paths, read_records
+from veilmine.records import as_bare_answers, checked_out, paths, read_records
 from veilmine.respondent import listed
 from veilmine.staging import staged
 
@@ -54,6 +54,10 @@ class Front:
             table = pl.DataFrame(self.points).with_columns(matrix=pl.Series(files))
             table.write_csv(scratch / "front.csv")
             plot_front([it[:2] for it in self.points], self.warner, scratch / "front.png")
+            # One from a longer front could be used in the belief that it meets this run's bounds.
+            for path in Path(folder).glob("matrix-[0-9][0-9][0-9].json"):
+                if path.name not in files and path.resolve() not in map(Path.resolve, inputs):
+                    path.unlink()
 
 
 def optimize_rr(data: Any = None, **options: Any) -> Front:
@@ -97,9 +101,12 @@ def _prior(
     answers: Sequence[str] | None = how.catalogue
     weights = np.array(how.prior, float)
     if data is not None:
-        baskets = read_records(data, options)[0].baskets
+        dataset, is_table = read_records(data, options)
+        baskets = dataset.baskets
         if baskets.lengths.max() != 1:
             raise InputError("Each record must hold one answer; name one column with --columns.")
+        if answers and is_table:
+            baskets = as_bare_answers(baskets, answers) or baskets
         answers = answers or baskets.names
         check_listed(baskets, answers)
         weights = baskets.over(answers).item_counts().astype(float)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
@@ -46,3 +47,16 @@ def read_records(data: Any, options: Mapping[str, Any]) -> tuple[Dataset, bool]:
     if not len(dataset.baskets):
         raise InputError("The data holds no records. Check the file.")
     return dataset, is_table
+
+
+def as_bare_answers(table: Baskets, catalogue: Sequence[str]) -> Baskets | None:
+    """A lone column without its name, if the catalogue lists its answers so."""
+    prefixes = tuple({name.partition("=")[0] + "=" for name in table.names})
+    if not prefixes or any(it.startswith(prefixes) for it in catalogue):
+        return None
+    if len(prefixes) > 1:  # or one filled cell could have everybody's answer dropped
+        raise InputError(
+            "The catalogue names none of the table's columns. Write its lines as "
+            "column=value, or pick one column with --columns."
+        )
+    return replace(table, names=[name.partition("=")[2] for name in table.names])

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from veilmine.core.randomization.options import TOP_K_METHODS, Randomizing
 
 FORMAT_VERSION = 1
 
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _ROUNDS = (
     "svim and svsm put questions to many respondents in rounds; use `randomize` for them, or "
     'method="mask" for one basket at a time.'
@@ -56,17 +58,19 @@ class Randomizer:
     @classmethod
     def from_json(cls, text: str, max_epsilon: float = math.inf) -> "Randomizer":
         """A published mechanism. Its ε is computed here, not taken on the publisher's word."""
+        if not (isinstance(max_epsilon, Real) and max_epsilon >= 0):  # NaN would admit any ε
+            raise InputError(f"max_epsilon must be a number, such as 2; got {max_epsilon!r}.")
         try:
             stored = json.loads(text)
             if (version := stored["format_version"]) != FORMAT_VERSION:
                 raise InputError(f"The mechanism has format {version!r}. Upgrade veilmine.")
             made = cls.of(encoding.decode(stored["mechanism"]))
-            if made.fingerprint != stored["fingerprint"] or not made.mechanism.bounds:
+            if made.fingerprint != stored["fingerprint"] or not _is_whole(made.mechanism):
                 raise ValueError
             epsilon = made.epsilon
         except InputError:
             raise
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        except _DAMAGE:
             raise InputError("The mechanism is damaged or was edited. Restore it.") from None
         if epsilon > max_epsilon:
             raise InputError(
@@ -125,6 +129,12 @@ class Randomizer:
         return f"<Randomizer: {self.method}, {privacy_in_words(self.epsilon)}>"
 
 
+def _is_whole(mechanism: Mechanism) -> bool:
+    """Decoding alone would also admit a part of one, or numbers in place of names."""
+    names = (mechanism.method, *mechanism.items)
+    return bool(mechanism.bounds) and all(isinstance(name, str) for name in names)
+
+
 def privacy_in_words(epsilon: float) -> str:
     if math.isinf(epsilon):
         return "NOT differentially private (ε is infinite); for research only"
@@ -152,6 +162,8 @@ def listed(catalogue: Any) -> Any:
 
         return read_catalogue(catalogue)
     if isinstance(catalogue, Mapping):
+        if not all(isinstance(answers, Iterable) for answers in catalogue.values()):
+            raise InputError("The catalogue must give each question a list of its answers.")
         return [f"{_name(it)}={_name(value)}" for it in catalogue for value in catalogue[it]]
     return catalogue
 

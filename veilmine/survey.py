@@ -1,6 +1,5 @@
 """`randomize` and `estimate`, for Python callers and the command line alike."""
 
-import json
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from veilmine.collected import MECHANISM, REPORTS, Reports
+from veilmine.collected import Reports, files_of, gathered
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import is_path
-from veilmine.core.errors import InputError, within_memory
+from veilmine.core.errors import within_memory
 from veilmine.core.job import Job
 from veilmine.core.log import log
 from veilmine.core.meter import Meter, Progress
@@ -31,9 +29,10 @@ from veilmine.core.randomization.options import (
 )
 from veilmine.core.randomization.top_k import TopK, interview
 from veilmine.options import Output
-from veilmine.records import checked_out, paths, read_records
+from veilmine.records import as_bare_answers, checked_out, paths, read_records
 from veilmine.respondent import Randomizer, listed, settings
 from veilmine.result import Cost, Result
+from veilmine.spreadsheet import in_json
 from veilmine.staging import check_writable, staged
 
 
@@ -54,8 +53,7 @@ class Estimate(Result):
 
     def save(self, folder: Any, format: str = "csv") -> None:
         """Write what `mine` writes, and `frequencies.csv`: all of them, or none."""
-        # In a JSON array, as in itemsets.csv, no name can start a formula.
-        rows = [(json.dumps([item], ensure_ascii=False), *rest) for item, *rest in self.frequencies]
+        rows = [(f"[{in_json(item)}]", *rest) for item, *rest in self.frequencies]
         table = pl.DataFrame(rows, ["items", *Frequency._fields[1:]], orient="row")
         with staged(Path(folder), self.inputs) as scratch:
             super().save(scratch, format)
@@ -114,16 +112,8 @@ def _questions(
 ) -> tuple[Baskets, design.Questions | None]:
     catalogue = how.catalogue or ()
     if is_table:
-        prefixes = tuple({name.partition("=")[0] + "=" for name in baskets.names})
-        if prefixes and not any(it.startswith(prefixes) for it in catalogue):
-            if len(prefixes) > 1:  # or one filled cell could have everybody's answer dropped
-                raise InputError(
-                    "The catalogue names none of the table's columns. Write its lines as "
-                    "column=value, or pick one column with --columns."
-                )
-            # A lone column's answers may be listed without its name.
-            answers = [name.partition("=")[2] for name in baskets.names]
-            return replace(baskets, names=answers), [catalogue]
+        if (bare := as_bare_answers(baskets, catalogue)) is not None:
+            return bare, [catalogue]
         return baskets, design.by_column(catalogue)
     if how.method in ANSWER_METHODS or how.matrix is not None:
         return baskets, [catalogue]
@@ -143,7 +133,7 @@ def estimate(*reports: Any, progress: Progress | None = None, **options: Any) ->
     if output.out:
         check_writable(output.out)
     with meter.phase("read"):
-        together = gathered(reports)
+        together = gathered(*reports)
     mechanism = together.randomizer.mechanism
     job = _job(mechanism, options)
     if isinstance(mechanism, Mask) and mechanism.max_items < len(mechanism.items):
@@ -165,21 +155,13 @@ def estimate(*reports: Any, progress: Progress | None = None, **options: Any) ->
         1,
         [f"reports randomized by {mechanism.method}"],
         Cost(round(time.perf_counter() - started, 4), 0, 0, meter.phases),
-        [folder / name for folder in paths(*reports) for name in (MECHANISM, REPORTS)],
+        files_of(*reports),
         guarantee=together.randomizer.guarantee,
         frequencies=tuple(it for it in frequencies if it.item not in job.exclude),
     )
     if output.out:
         result.save(output.out, output.format)
     return result
-
-
-def gathered(sources: tuple[Any, ...]) -> Reports:
-    if not sources or not all(is_path(it) or isinstance(it, Reports) for it in sources):
-        raise InputError("Give a folder that `randomize` wrote, or Reports; see Reports.collect.")
-    if len({path.resolve() for path in paths(*sources)}) < len(paths(*sources)):
-        raise InputError("A folder is named twice, which would count its reports twice; drop one.")
-    return Reports.together([Reports.load(it) if is_path(it) else it for it in sources])
 
 
 def _job(mechanism: Mechanism, options: dict[str, Any]) -> Job:

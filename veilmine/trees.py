@@ -2,16 +2,18 @@
 
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from veilmine.collected import MECHANISM, REPORTS, Reports
+from veilmine.collected import Reports, files_of, gathered
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.sources import is_path
 from veilmine.core.data.text import load
@@ -24,8 +26,8 @@ from veilmine.core.randomization.mechanisms import OneRound, dense
 from veilmine.core.randomization.options import Learning, Randomizing, Trial
 from veilmine.records import checked_out, paths, read_records
 from veilmine.respondent import Randomizer, items_of
+from veilmine.spreadsheet import in_json
 from veilmine.staging import staged
-from veilmine.survey import gathered
 
 FORMAT_VERSION = 1
 
@@ -68,8 +70,10 @@ class Tree:
         try:
             stored = json.loads(content)
             if stored["format_version"] == FORMAT_VERSION:
-                return cls(node(**stored["root"]), tuple(stored["classes"]), stored["privacy"])
-        except (KeyError, TypeError, ValueError):
+                (first, *others), privacy = map(str, stored["classes"]), stored["privacy"]
+                if privacy is None or isinstance(privacy["epsilon"], int | float | None):
+                    return cls(node(**stored["root"]), (first, *others), privacy)
+        except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
             pass
         raise InputError(f"{path} is not a tree.json of this release. Learn the tree again.")
 
@@ -85,8 +89,7 @@ class Tree:
             (scratch / "tree.json").write_text(text + "\n", encoding="utf-8")
             (scratch / "tree.txt").write_text(f"{self}\n", encoding="utf-8")
             if self.predictions:
-                # In a JSON array, as in itemsets.csv, no name can start a formula.
-                cells = {it: json.dumps([it], ensure_ascii=False) for it in set(self.predictions)}
+                cells = {it: f"[{in_json(it)}]" for it in set(self.predictions)}
                 table = pl.DataFrame({"prediction": [cells[it] for it in self.predictions]})
                 table.with_row_index("record", 1).write_csv(scratch / "predictions.csv")
             if self.trial:
@@ -104,13 +107,13 @@ def tree(source: Any, **options: Any) -> Tree:
     """
     out, how = checked_out(options, Learning, Trial), parse(Learning, options)
     trial, inputs = parse(Trial, options), paths(source, *options.values())
-    is_folder = is_path(source) and Path(source).is_dir()
+    is_folder = is_path(source) and os.path.isdir(source)  # noqa: PTH112 - it never raises
     is_saved = is_path(source) and Path(source).suffix == ".json"
     if (is_folder or is_saved or isinstance(source, Reports)) and trial != Trial():
         raise InputError("--keep, --method, --repeats and --seed are for true data; drop them.")
     if is_folder or isinstance(source, Reports):
-        found = _learned(gathered((source,)), how)
-        inputs += [folder / name for folder in paths(source) for name in (MECHANISM, REPORTS)]
+        found = _learned(gathered(source), how)
+        inputs += files_of(source)
     elif is_saved:
         found = Tree.load(source)
     else:
@@ -144,21 +147,20 @@ def _learned(reports: Reports, how: Learning) -> Tree:
 
 
 def _applied(found: Tree, baskets: Baskets) -> Tree:
-    names, classes = np.array(baskets.names, object), set(found.classes)
+    classes = set(found.classes)
     asked = {item for item, _, _ in found.root.branches}
     if len(asked) > 1 and asked.isdisjoint(baskets.names):
         raise InputError(
             f"No record to classify has any answer to the tree's first question, such as "
             f"{min(asked)!r}. Read them with the same columns and bins as the tree's."
         )
-    records = [set(it) for it in np.split(names[baskets.items], baskets.offsets[1:-1])]
-    predictions = tuple(map(found.root.classify, records))
-    right = (
-        label in record if label in classes else classes.isdisjoint(record)
-        for label, record in zip(predictions, records, strict=True)
-    )
-    accuracy = None if classes.isdisjoint(baskets.names) else sum(right) / len(records)
-    return replace(found, predictions=predictions, accuracy=accuracy)
+    entries, labels, right = np.array(baskets.names, object)[baskets.items].tolist(), [], 0
+    for start, stop in pairwise(baskets.offsets.tolist()):
+        record = set(entries[start:stop])
+        labels.append(label := found.root.classify(record))
+        right += label in record if label in classes else classes.isdisjoint(record)
+    accuracy = None if classes.isdisjoint(baskets.names) else right / len(baskets)
+    return replace(found, predictions=tuple(labels), accuracy=accuracy)
 
 
 def _tried(data: Any, options: Mapping[str, Any], how: Learning, trial: Trial) -> Tree:

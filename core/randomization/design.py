@@ -109,7 +109,7 @@ def _square(rows: object, size: int) -> Floats:
         matrix = np.array(rows, float)
         if matrix.shape == (size, size):
             return matrix
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         pass
     raise InputError(
         f"The matrix must have {size} rows of {size} numbers, one for each answer in the "

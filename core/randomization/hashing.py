@@ -105,7 +105,7 @@ def _by_transform(equations: Ints, width: int) -> Ints:
     for bit in range(width):
         low, high = spectrum.reshape(-1, 2, 1 << bit).swapaxes(0, 1)
         low[:], high[:] = low + high, low - high
-    return spectrum >> bits
+    return np.asarray(spectrum >> bits)
 
 
 def _by_solving(equations: Ints, width: int) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -76,14 +77,21 @@ def learn(mechanism: Mechanism, terms: Terms, how: Learning) -> Node:
     classes = targets if len(targets) > 1 else np.append(targets, targets + len(names))
     # A branch is a literal: an item, or after all the items, its absence.
     owners = columns if mechanism.sizes else np.tile(columns, 2)
-    scores = [np.vstack([it, 1 - it]) for _, it in terms]
 
-    def grow(weights: list[Floats], unused: set[int], depth: int, fallback: int | None) -> Node:
+    def grow(
+        weights: list[Floats],
+        scores: list[Floats],
+        unused: set[int],
+        depth: int,
+        fallback: int | None,
+    ) -> Node:
+        """Both lists go by term. A record's weight is its score for the path to this node."""
         heads = [weight * it[classes] for weight, it in zip(weights, scores, strict=True)]
-        by_class = np.sum(heads, axis=0)
+        by_class = reduce(np.add, heads)
         counts = by_class.sum(axis=1).clip(min=0)
         best, total = int(counts.argmax()), float(counts.sum())
-        if fallback is not None:  # a lead that chance could explain changes no label
+        # A lead that chance could explain changes no label.
+        if fallback is not None and best != fallback:
             lead = by_class[best] - by_class[fallback]
             best = best if lead.sum() > np.linalg.norm(lead) else fallback
         share = round(float(counts[best]) / total, 4) if total else 0
@@ -91,21 +99,26 @@ def learn(mechanism: Mechanism, terms: Terms, how: Learning) -> Node:
         least = max(how.min_records, CLEARANCE * float(np.linalg.norm(by_class.sum(axis=0))))
         if depth == how.max_depth or total < least or share == 1 or not unused:
             return leaf
+        # Where scores are 0 or 1, most records soon weigh nothing. Each copy is at most half.
+        if 2 * len(left := np.flatnonzero(np.any(weights, axis=0))) < len(weights[0]):
+            weights, scores, heads = (
+                [it.take(left, axis=-1) for it in arrays] for arrays in (weights, scores, heads)
+            )
         table = sum(it[: len(owners)] @ head.T for head, it in zip(heads, scores, strict=True))
         entropies = _entropies(np.asarray(table).clip(min=0), owners)
         column = min(sorted(unused), key=entropies.__getitem__)
         branches = []
         for literal in np.flatnonzero(owners == column).tolist():
             narrowed = [weight * it[literal] for weight, it in zip(weights, scores, strict=True)]
-            branches.append(
-                (*literals[literal], grow(narrowed, unused - {column}, depth + 1, best))
-            )
+            child = grow(narrowed, scores, unused - {column}, depth + 1, best)
+            branches.append((*literals[literal], child))
         if all(child.label == leaf.label and not child.branches for *_, child in branches):
             return leaf
         return Node(leaf.label, leaf.records, share, tuple(branches))
 
     start = [np.full(it.shape[1], float(coefficient)) for coefficient, it in terms]
-    return grow(start, set(columns.tolist()) - set(columns[targets].tolist()), 0, None)
+    scores = [np.vstack([it, 1 - it]) for _, it in terms]
+    return grow(start, scores, set(columns.tolist()) - set(columns[targets].tolist()), 0, None)
 
 
 def _entropies(table: Floats, owners: Ints) -> Floats:

@@ -106,7 +106,9 @@ def interview(baskets: Baskets, method: str, k: int, epsilon: float) -> tuple[To
             f"{method} deals respondents into groups, and needs at least {_LEAST_RESPONDENTS}. "
             "Bring more baskets, or use --method mask."
         )
-    cuts = (np.cumsum(_GROUPS[method])[:-1] * len(baskets)).astype(int)
+    # One item makes no itemset, and a group that was never asked would go uncounted.
+    with_itemsets = method == "svsm" and min(k, len(baskets.names)) > 1
+    cuts = (np.cumsum(_GROUPS["svsm" if with_itemsets else "svim"])[:-1] * len(baskets)).astype(int)
     groups = np.split(chance.permutation(len(baskets)), cuts)
     questions: list[Question] = []
     answers: list[Ints] = []
@@ -128,8 +130,8 @@ def interview(baskets: Baskets, method: str, k: int, epsilon: float) -> tuple[To
     items = np.argsort(-rough)[: 2 * k]
     counts = measure(tuple((item,) for item in items.tolist()))
     best = np.argsort(-counts)[:k]
-    if method == "svsm" and (guessed := _likeliest(items[best], counts[best], 2 * k)):
-        measure(guessed)
+    if with_itemsets:
+        measure(_likeliest(items[best], counts[best], 2 * k))
     mechanism = TopK(method, tuple(baskets.names), k, tuple(questions))
     width = len(mechanism.bounds) - 1
     rows = [

@@ -12,6 +12,7 @@ from minijinja import Environment
 from veilmine.experiment.bench import Run, versions
 from veilmine.experiment.journal import Record
 from veilmine.experiment.plan import MEASURES, Plan, describe
+from veilmine.spreadsheet import inert
 from veilmine.staging import staged
 
 Row = dict[str, Any]
@@ -68,13 +69,9 @@ def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
-        writer.writerows([_inert(row.get(name)) for name in columns] for row in rows)
-
-
-def _inert(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula stays text."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky else value
+        for row in rows:
+            cells = map(row.get, columns)
+            writer.writerow(inert(it) if isinstance(it, str) else it for it in cells)
 
 
 def _page(
