@@ -239,6 +239,28 @@ def test_a_missing_scheduler_and_a_worker_of_another_build(cluster, tmp_path, mo
         veilmine.mine(folder, min_count=2, scheduler=f"127.0.0.1:{free_port()}", **LONG)
 
 
+def test_any_worker_rebuilds_a_shard_row_for_row_with_each_person_in_one(cluster, tmp_path):
+    """Weights that outlive a lost shard must still fall on the persons they were made for."""
+    rows = purchases(600)
+    reading = Reading(key=("receipt",), item="item", person="who")
+    batches = loading._batches(list(loading._files(write(tmp_path / "rows", rows), reading)), 300)
+
+    def rebuilt():
+        scanned = map(tasks.scan, batches)
+        dealt = [tasks.deal(batch, 0, 5, tasks.build()) for batch in scanned]
+        shards = [tasks.shard_of(hands) for hands in zip(*dealt, strict=True)]
+        return [
+            (it.persons.tolist(), it.baskets.offsets.tolist(), it.baskets.items.tolist())
+            for it in shards
+        ]
+
+    here = rebuilt()
+    assert list(cluster.client.run(rebuilt).values()) == [here] * 3
+    baskets_of_each = [n for persons, _, _ in here for n in Counter(persons).values()]
+    owners = Counter(who for _, who in {row[:2] for row in rows})
+    assert sorted(baskets_of_each) == sorted(owners.values())
+
+
 def kill_the_fullest_worker(cluster):
     held, pids = cluster.client.has_what(), cluster.client.run(os.getpid)
     fullest = max(held, key=lambda worker: len(held[worker]))

@@ -1,7 +1,8 @@
 """How the miners reach a site's rows, whether those are in this process or on its cluster.
 
 A miner sends a function to every shard, and gets back a sum. Such a function must be pure, since
-a lost shard is computed again; so it never draws noise.
+a lost shard is computed again; so it never draws noise. It must repeat the order of its rows too:
+weights that outlive a shard still have to fall on the same persons.
 """
 
 from abc import ABC, abstractmethod

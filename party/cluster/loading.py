@@ -59,17 +59,18 @@ def _load(cluster: Cluster, files: list[Part]) -> ShardedDataset:
     count = max(cluster.threads(), -(-rows // SHARD_ROWS))
     scanned = cluster.map(tasks.scan, _batches(files, max(1, -(-rows // count))))
     outlines = cluster.fold(tasks.joined, cluster.map(tasks.outline, scanned))
-    descriptions, keyed, personal = zip(*outlines, strict=True)
+    personal = [it.has_persons for it in outlines]
     if any(personal) and not all(personal):
         raise InputError("Only some of the data has a --person column; name one in all of it.")
-    hands = _shuffled(cluster, scanned, count) if any(keyed + personal) else [[s] for s in scanned]
+    spread = any(it.has_keys or it.has_persons for it in outlines)
+    hands = _shuffled(cluster, scanned, count) if spread else [[batch] for batch in scanned]
     shards: Remote[Any] = Remote(cluster, cluster.map(tasks.shard_of, hands))
     del scanned, hands  # or the workers would keep them
     summary = cluster.fold(tasks.combined, cluster.map(tasks.summary_of, shards.futures))
     names = sorted(summary.names)
     return ShardedDataset(
         Sharded(names, summary.baskets, shards.derive(tasks.baskets_of, names)),
-        "; ".join(dict.fromkeys(descriptions)),
+        "; ".join(dict.fromkeys(it.description for it in outlines)),
         summary.dropped,
         shards.derive(tasks.persons_of) if all(personal) else None,
     )
