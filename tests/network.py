@@ -8,6 +8,7 @@ import numpy as np
 
 from veilmine.coordinator.rounds import coordinate
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
+from veilmine.core.crypto.keys import Stream
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
@@ -15,6 +16,7 @@ from veilmine.core.data.shards import ShardedDataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.options import parse
+from veilmine.core.protocols import session
 from veilmine.core.protocols.channel import MAX_FRAME, Channel
 from veilmine.core.protocols.session import attend, convene
 from veilmine.party.rounds import take_part
@@ -123,3 +125,19 @@ def looks_uniform(data):
     """A chi-squared test of the bytes, which uniform ones fail once in 10^10 times."""
     counts = np.bincount(np.frombuffer(data, np.uint8), minlength=256)
     return ((counts - counts.mean()) ** 2 / counts.mean()).sum() < 430
+
+
+def switch_off(monkeypatch, purpose):
+    """Make the streams that one side knows all zeros: that side then sees through them."""
+    derive, fill, create = session.derive, Stream.fill, Stream.__init__
+    monkeypatch.setattr(session, "derive", lambda *a: bytes(32) if a[2] in purpose else derive(*a))
+    monkeypatch.setattr(
+        Stream, "__init__", lambda s, key: create(s, key) or setattr(s, "on", any(key))
+    )
+    monkeypatch.setattr(Stream, "fill", lambda s, out: np.multiply(fill(s, out), s.on, out=out))
+
+
+def is_uniform(slots):
+    """Chi-squared over 24 outcomes, such as 3 rows in 4 slots; it fails once in 10^8 times."""
+    counts = np.unique(slots, axis=0, return_counts=True)[1]
+    return len(counts) == 24 and ((counts - counts.mean()) ** 2 / counts.mean()).sum() < 85

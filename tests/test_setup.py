@@ -80,8 +80,8 @@ def test_doctor_on_a_running_coordinator(consortium, monkeypatch):
     assert "wrong certificate" in faults(
         consortium, listing=consortium.list_at(consortium.port, "fake.toml")
     )
-    monkeypatch.setattr(doctor, "VERSION", 2)
-    assert "version 1 and north version 2" in faults(consortium)
+    monkeypatch.setattr(doctor, "VERSION", 99)
+    assert "version 2 and north version 99" in faults(consortium)
 
 
 def test_doctor_on_files(consortium, monkeypatch):

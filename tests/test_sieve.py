@@ -1,7 +1,6 @@
 """The default private miner, with real noise. Bounds are wide enough to fail only on a fault."""
 
 import random
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -127,17 +126,18 @@ def test_a_floor_above_the_threshold_is_reported():
 @pytest.mark.parametrize(
     "options",
     [{"min_support": "2%"}, {"top_k": 20, "delta": 0, "catalogue": SHOP_ITEMS}]
-    + [
-        {"top_k": 20, "catalogue": SHOP_ITEMS, "mechanism": it}
-        for it in ("sieve", "dp-relim", "pfp-growth", "truncation", "dpfm", "tf")
+    + [{"top_k": 20, "catalogue": SHOP_ITEMS, "mechanism": it} for it in ("sieve", "dpfm", "tf")]
+    + [  # these save for longer itemsets, unless they know which length is the last
+        {"top_k": 20, "catalogue": SHOP_ITEMS, "mechanism": it, "max_length": 2}
+        for it in ("dp-relim", "pfp-growth", "truncation")
     ],
 )
-def test_every_mechanism_spends_at_most_its_budget(options, monkeypatch):
+def test_every_mechanism_spends_exactly_its_budget(options, monkeypatch):
     made, of = [], Accountant.of
     monkeypatch.setattr(Accountant, "of", lambda job: made.append(of(job)) or made[-1])
     veilmine.mine(SHOP, epsilon=1, **options)
     (accountant,) = made
-    assert 0 <= accountant.left < Fraction(9, 10)  # one that runs out of candidates stops early
+    assert accountant.left == 0
 
 
 def test_a_preview_is_near_the_real_noise():

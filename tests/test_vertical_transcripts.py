@@ -5,12 +5,11 @@ import random
 
 import numpy as np
 import pytest
-from network import Network, looks_uniform
+from network import Network, is_uniform, looks_uniform, switch_off
 
-from veilmine.core.crypto.keys import Stream
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
-from veilmine.core.protocols import join, session
+from veilmine.core.protocols import join
 from veilmine.protos.wire_pb2 import Vector
 
 CARDS = [f"card-{n:06}" for n in range(1500)]
@@ -83,16 +82,6 @@ def test_without_masks_they_do_not(tmp_path, masks_off):
     assert not any(map(looks_uniform, large_vectors(recorded(tmp_path))))
 
 
-def switch_off(monkeypatch, purpose):
-    """Make the streams that one side knows all zeros: that side then sees through them."""
-    derive, fill, create = session.derive, Stream.fill, Stream.__init__
-    monkeypatch.setattr(session, "derive", lambda *a: bytes(32) if a[2] in purpose else derive(*a))
-    monkeypatch.setattr(
-        Stream, "__init__", lambda s, key: create(s, key) or setattr(s, "on", any(key))
-    )
-    monkeypatch.setattr(Stream, "fill", lambda s, out: np.multiply(fill(s, out), s.on, out=out))
-
-
 def test_the_coordinator_cannot_unmask_a_relayed_vector(tmp_path, monkeypatch):
     """It knows every dealer seed, and can add up shares so that the pairwise masks cancel."""
     switch_off(monkeypatch, ["dealer", "pair masks"])
@@ -122,12 +111,6 @@ def slots_of_first_party(others, repeats, padded=False):
         for _ in range(repeats)
     ]
     return {it.slots for it in placements}, np.array([it.slot_of_row for it in placements])
-
-
-def is_uniform(slots):
-    """Chi-squared over the 24 ways to put 3 rows in 4 slots; it fails once in 10^8 times."""
-    counts = np.unique(slots, axis=0, return_counts=True)[1]
-    return len(counts) == 24 and ((counts - counts.mean()) ** 2 / counts.mean()).sum() < 85
 
 
 @pytest.mark.parametrize("others", [[0, 9], [1, 2, 9], [9]])

@@ -51,12 +51,17 @@ class Plan:
         return list(map(slice, starts, starts[1:]))
 
     @property
+    def single(self) -> bool:
+        """Whether the candidates are single items."""
+        return int(self.parts[0].shape[1]) == 1
+
+    @property
     def first_shared(self) -> int:
         return int(self.spans[-1].stop)
 
 
 def factor(items: Ints, owner_of_item: Ints, parties: int, masked: bool) -> Plan:
-    """Without m, every candidate must span parties: its owner can count any other alone."""
+    """Without m, a single item counts as x . x."""
     owners = owner_of_item[items]
     parts, factors, spanned = _parts(items, owners, parties)
     owner_of_part = np.repeat(np.arange(parties), [len(own) for own in parts])
@@ -77,7 +82,7 @@ def factor(items: Ints, owner_of_item: Ints, parties: int, masked: bool) -> Plan
         layers.append((made, _by_owners(products[:, 0], products[:, 1], owner_of_part)))
         y[rows], vectors = made.start + which, made.stop
         position[rows] += 1
-    x = factors[np.arange(len(items)), position]
+    x = factors[np.arange(len(items)), position.clip(max=items.shape[1] - 1)]
     return Plan(len(items), parts, masked, layers, _by_owners(x, y, owner_of_part), vectors)
 
 

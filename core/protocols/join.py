@@ -79,7 +79,7 @@ async def match(hub: Hub, padded: bool) -> Matches:
     keys = int(first.sum())
     slots = len(tokens) if padded else keys
     slot_of_token = np.empty(len(tokens), np.int64)
-    slot_of_token[order] = _shuffled(slots, hub.private)[np.cumsum(first) - 1]
+    slot_of_token[order] = shuffled(slots, hub.private)[np.cumsum(first) - 1]
 
     async def answer(channel: Channel) -> None:
         index = hub.channels.index(channel)
@@ -115,5 +115,5 @@ def _ascending(pairs: Words) -> tuple[Ints, Words]:
     return order, ordered
 
 
-def _shuffled(length: int, stream: Stream) -> Ints:
+def shuffled(length: int, stream: Stream) -> Ints:
     return _ascending(stream.draw((length, 2)))[0]

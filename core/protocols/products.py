@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Words, blocks
+from veilmine.core.arrays import Bools, Ints, Words, blocks
 from veilmine.core.mining.counting import intersect
 from veilmine.core.protocols.channel import Channel
 from veilmine.core.protocols.factoring import SHARED, Plan, Terms
@@ -41,10 +41,10 @@ async def share_counts(party: Party, plan: Plan, columns: Words, slots: int, bit
         as_x, as_y = terms.x_owner == party.index, terms.y_owner in (party.index, SHARED)
         return [(plain, masked)] * as_x + [(masked, masks)] * as_y
 
-    for block in _slot_blocks(plan, slots, dtype):
+    for block in slot_blocks(plan, slots, dtype):
         width = block.stop - block.start
         plain, masked, masks = np.empty((3, plan.vectors, width), dtype)
-        plain[own] = _parts(plan, party.index, columns, block)
+        plain[own] = unpacked(packed(plan.parts[party.index], within(columns, block)), width)
         party.dealer.fill(masks[own])
         party.dealer.fill(masks[shared:])
         blinds = party.group.draw((shared, width), dtype)
@@ -56,10 +56,7 @@ async def share_counts(party: Party, plan: Plan, columns: Words, slots: int, bit
                 masked[span] -= blinds[span]
         if plan.masked:
             await party.channel.receive_into(Vector.MATCHED, masked[shared])
-        for made, terms in plan.layers:
-            product = _add_products(np.zeros_like(masked[made]), terms, operands)
-            masked[made] = await open_to_parties(party, product)
-        _add_dots(shares, plan.counts, operands, bits)
+        await share_block(party, plan, masked, operands, shares, bits)
     return shares
 
 
@@ -68,9 +65,6 @@ async def deal_counts(hub: Hub, plan: Plan, matched: Bools, bits: int) -> Words:
     dtype, shared = word_type(bits), plan.first_shared
     shares = np.zeros(plan.candidates, dtype)
     span_of = dict(zip(hub.channels, plan.spans, strict=True))
-
-    def operands(_: Terms) -> list[tuple[Words, Words]]:
-        return [(masks, masks)]
 
     async def take(channel: Channel) -> None:
         await channel.receive_into(Vector.PART, sealed[span_of[channel]])
@@ -82,7 +76,7 @@ async def deal_counts(hub: Hub, plan: Plan, matched: Bools, bits: int) -> Words:
         if plan.masked:
             await channel.send_vector(Vector.MATCHED, matched[block] - masks[shared])
 
-    for block in _slot_blocks(plan, len(matched), dtype):
+    for block in slot_blocks(plan, len(matched), dtype):
         masks, sealed = np.empty((2, plan.vectors, block.stop - block.start), dtype)
         masks[shared:] = 0
         for dealer, span in zip(hub.dealers, plan.spans, strict=True):
@@ -90,22 +84,45 @@ async def deal_counts(hub: Hub, plan: Plan, matched: Bools, bits: int) -> Words:
             masks[shared:] += dealer.like(masks[shared:])
         await hub.gather(take)
         await hub.each(pass_on)
-        for made, terms in plan.layers:
-            await relay(hub, _add_products(np.negative(masks[made]), terms, operands))
-        _add_dots(shares, plan.counts, operands, bits)
+        await deal_block(hub, plan, masks, shares, bits)
     return shares
 
 
-def _slot_blocks(plan: Plan, slots: int, dtype: "np.dtype[np.unsignedinteger]") -> Iterator[slice]:
+async def share_block(
+    party: Party, plan: Plan, masked: Words, operands: Operands, shares: Words, bits: int
+) -> None:
+    """Fill in the product vectors of `masked`, and add a block's counts to `shares`."""
+    for made, terms in plan.layers:
+        product = _add_products(np.zeros_like(masked[made]), terms, operands)
+        masked[made] = await open_to_parties(party, product)
+    _add_dots(shares, plan.counts, operands, bits)
+
+
+async def deal_block(hub: Hub, plan: Plan, masks: Words, shares: Words, bits: int) -> None:
+    def operands(_: Terms) -> list[tuple[Words, Words]]:
+        return [(masks, masks)]
+
+    for made, terms in plan.layers:
+        await relay(hub, _add_products(np.negative(masks[made]), terms, operands))
+    _add_dots(shares, plan.counts, operands, bits)
+
+
+def slot_blocks(plan: Plan, slots: int, dtype: "np.dtype[np.unsignedinteger]") -> Iterator[slice]:
     return blocks(slots, 64 * max(1, _BLOCK_BYTES // (64 * plan.vectors * dtype.itemsize)))
 
 
-def _parts(plan: Plan, party: int, columns: Words, block: slice) -> Words:
-    items = plan.parts[party]
-    filled = np.where(items < 0, items[:, -1:], items)  # ANDing an item twice changes nothing
-    packed = intersect(columns[:, block.start // 64 : -(-block.stop // 64)], filled)
-    width = block.stop - block.start
-    return np.unpackbits(packed.view(np.uint8), axis=1, count=width, bitorder="little")
+def packed(parts: Ints, columns: Words) -> Words:
+    """Each part's bitmap, from those of its items."""
+    filled = np.where(parts < 0, parts[:, -1:], parts)  # ANDing an item twice changes nothing
+    return intersect(columns, filled)
+
+
+def within(bitmaps: Words, block: slice) -> Words:
+    return bitmaps[:, block.start // 64 : -(-block.stop // 64)]
+
+
+def unpacked(bitmaps: Words, width: int) -> Words:
+    return np.unpackbits(bitmaps.view(np.uint8), axis=1, count=width, bitorder="little")
 
 
 def _add_products(total: Words, groups: Sequence[Terms], operands: Operands) -> Words:

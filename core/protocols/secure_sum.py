@@ -11,6 +11,7 @@ import secrets
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from veilmine.core.arrays import Bools, Words
 from veilmine.core.protocols.channel import Channel
@@ -74,6 +75,20 @@ async def open_to_parties(party: Party, values: Words, group: Group = INTEGERS) 
 async def relay(hub: Hub, own: Words, group: Group = INTEGERS) -> None:
     """The coordinator's side of `open_to_parties`."""
     await hub.broadcast(Vector.BLINDED, await _collect(hub, own, group))
+
+
+async def dealt(party: Party, shape: tuple[int, ...], dtype: DTypeLike = np.uint64) -> Words:
+    """A share of the coordinator's secret. All parties but the last draw theirs from a seed."""
+    if party.is_last:
+        return await party.channel.receive_vector(Vector.CORRECTION, shape, dtype)
+    return party.dealer.draw(shape, dtype)
+
+
+async def hand_out(hub: Hub, secret: Words, group: Group = INTEGERS) -> None:
+    """The coordinator's side of `dealt`. It overwrites `secret`."""
+    for dealer in hub.dealers[:-1]:
+        group.subtract(secret, dealer.like(secret), out=secret)
+    await hub.channels[-1].send_vector(Vector.CORRECTION, secret)
 
 
 async def vote(party: Party, bits: Bools) -> Bools:

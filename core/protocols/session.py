@@ -26,7 +26,7 @@ from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Kind, violation
 from veilmine.protos.wire_pb2 import Offer, SignedKey, SignedKeys, Vector
 
-VERSION = 1
+VERSION = 2
 
 MAX_TERMS = 1 << 28
 _NONCE = bytes(12)  # each wrapping key encrypts one message

@@ -18,8 +18,8 @@ _MAX_BYTES = 1 << 28  # of all names together
 async def spell(combine: Callable[[Words], Awaitable[Words]], own: Sequence[str]) -> list[str]:
     """`own` is blank where this member lacks the name, and `combine` must ignore zero bytes."""
     names = [name.encode() for name in own]
-    lengths = np.array(list(map(len, names)), np.uint32)
-    lengths = (await combine(lengths.view(np.uint8))).view(np.uint32).astype(np.int64)
+    known = np.array(list(map(len, names)), np.uint32)
+    lengths = (await combine(known.view(np.uint8))).view(np.uint32).astype(np.int64)
     check_lengths(lengths)
     padded = b"".join(map(bytes.ljust, names, lengths.tolist(), [b"\0"] * len(names)))
     text = (await combine(np.frombuffer(padded, np.uint8))).tobytes()

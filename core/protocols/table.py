@@ -1,6 +1,6 @@
 """The joined table, which no member holds. Each can get a share of any itemset's count in it.
 
-Who learns what: see `join` and `products`. Nothing more is sent here.
+Who learns what: see `join`, `products` and `compaction`. Nothing more is sent here.
 """
 
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
 from veilmine.core.mining.candidates import Candidates, Listed
 from veilmine.core.mining.counting import bitmaps
-from veilmine.core.protocols import join, products
+from veilmine.core.protocols import compaction, join, products
 from veilmine.core.protocols.factoring import Plan, factor
 from veilmine.core.protocols.secure_sum import word_type
 from veilmine.core.protocols.session import Hub, Party
@@ -33,7 +33,8 @@ class Table(ABC):
     def __init__(self, job: Job, parties: int, slots: int, rows: int) -> None:
         self.slots = slots
         self.rows = rows  # this member's term of the join's size
-        self.masked = job.join != "outer"  # whether some slots must be left out of the counts
+        self.size: int | None = None  # that size, once it has been released exactly
+        self._outer = job.join == "outer"
         self._parties = parties
 
     async def shares(
@@ -43,19 +44,24 @@ class Table(ABC):
 
         `baskets` are this member's rows over all members' items, and `alone` its counts in them.
         """
-        if self.masked:
-            shares, joint = np.zeros(len(candidates), word_type(bits)), np.arange(len(candidates))
-        else:
-            spanned = owners[candidates.items]
-            shares = alone.astype(word_type(bits))
-            joint = np.flatnonzero((spanned != spanned[:, :1]).any(axis=1))
-        if len(joint):
-            plan = factor(candidates.items[joint], owners, self._parties, self.masked)
-            shares[joint] = await self._multiply(baskets, plan, bits)
-        return shares
+        items = candidates.items
+        if self._outer or self.size == self.slots:  # every slot counts
+            shares, spanned = alone.astype(word_type(bits)), owners[items]
+            if len(joint := np.flatnonzero((spanned != spanned[:, :1]).any(axis=1))):
+                plan = factor(items[joint], owners, self._parties, masked=False)
+                shares[joint] = await self._multiply(baskets, plan, bits)
+            return shares
+        if self.size and compaction.pays(self._parties, self.slots, self.size, bits):
+            plan = factor(items, owners, self._parties, masked=False)
+            if plan.first_shared * self.size <= compaction.MOST_BITS:
+                return await self._compacted(baskets, plan, self.size, bits)
+        return await self._multiply(baskets, factor(items, owners, self._parties, True), bits)
 
     @abstractmethod
     async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words: ...
+
+    @abstractmethod
+    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words: ...
 
 
 class PartyTable(Table):
@@ -63,6 +69,7 @@ class PartyTable(Table):
         super().__init__(party.job, len(party.roster), placement.slots, 0)
         self._party = party
         self._slot_of_row = placement.slot_of_row
+        self._route: Ints | None = None
 
     @classmethod
     async def open(cls, party: Party, dataset: Dataset) -> Table:
@@ -72,6 +79,13 @@ class PartyTable(Table):
         columns = bitmaps(baskets, self._slot_of_row, self.slots)
         return await products.share_counts(self._party, plan, columns, self.slots, bits)
 
+    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words:
+        party, slots = self._party, self.slots
+        if self._route is None:
+            self._route = await compaction.take_route(party, slots, size)
+        columns = bitmaps(baskets, self._slot_of_row, slots)
+        return await compaction.share_counts(party, plan, columns, self._route, slots, size, bits)
+
 
 class HubTable(Table):
     def __init__(self, hub: Hub, job: Job, matches: join.Matches) -> None:
@@ -79,6 +93,7 @@ class HubTable(Table):
         super().__init__(job, len(hub.channels), len(matches.matched), rows)
         self._hub = hub
         self._matched = matches.matched
+        self._routes: list[Ints] = []
 
     @classmethod
     async def open(cls, hub: Hub, job: Job) -> Table:
@@ -86,3 +101,7 @@ class HubTable(Table):
 
     async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words:
         return await products.deal_counts(self._hub, plan, self._matched, bits)
+
+    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words:
+        self._routes = self._routes or await compaction.deal_routes(self._hub, self._matched)
+        return await compaction.deal_counts(self._hub, plan, self._routes, bits)

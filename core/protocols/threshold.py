@@ -16,9 +16,15 @@ from functools import reduce
 import numpy as np
 
 from veilmine.core.arrays import Bools, Ints, Words, blocks
-from veilmine.core.protocols.secure_sum import BITS, open_to_parties, relay, word_type
+from veilmine.core.protocols.secure_sum import (
+    BITS,
+    dealt,
+    hand_out,
+    open_to_parties,
+    relay,
+    word_type,
+)
 from veilmine.core.protocols.session import Hub, Party
-from veilmine.protos.wire_pb2 import Vector
 
 _LESS, _EQUAL = 0, 1
 _NARROW = 3  # bits in a digit whose table costs less than the ANDs it saves
@@ -51,8 +57,8 @@ async def deal_shortfalls(hub: Hub, shares: Words, least: int, bits: int) -> Wor
 async def _share(party: Party, shares: Words, bits: int) -> Words:
     c = _slice(await open_to_parties(party, lift(shares, bits)), bits)
     c_is = _one_hot(c[:-1])
-    dealt = await _dealt(party, (c_is[..., 0].size + 1, c.shape[1]))
-    r_is, r_top = dealt[:-1].reshape(c_is.shape), dealt[-1]
+    r = await dealt(party, (c_is[..., 0].size + 1, c.shape[1]))
+    r_is, r_top = r[:-1].reshape(c_is.shape), r[-1]
 
     # c is public, so comparing a digit of it with r's is a look-up, and needs no talk.
     spans = np.zeros((2, *c_is.shape[1:]), np.uint64)
@@ -76,7 +82,7 @@ async def _deal(hub: Hub, own: Words, bits: int) -> None:
     r = _slice(mask, bits)
     r_is = _one_hot(r[:-1])
     _, spans, words = r_is.shape
-    await _hand_out(hub, np.concatenate([r_is.reshape(-1, words), r[-1:]]))
+    await hand_out(hub, np.concatenate([r_is.reshape(-1, words), r[-1:]]), BITS)
     while (pairs := spans // 2) > 0:
         await _deal_and(hub, (pairs, words))
         spans -= pairs
@@ -86,7 +92,7 @@ async def _and(party: Party, x: Words, ys: Words) -> Words:
     """Shares of x & y for both rows y of `ys` (Beaver 1991). They share the opening of x."""
     masks = party.dealer.draw((3, *x.shape))
     opened = await open_to_parties(party, np.concatenate([x[None], ys]) ^ masks, BITS)
-    products = await _dealt(party, ys.shape)
+    products = await dealt(party, ys.shape)
     products ^= opened[0] & masks[1:]
     products ^= opened[1:] & (masks[0] ^ opened[0] if party.is_first else masks[0])
     return products
@@ -95,20 +101,7 @@ async def _and(party: Party, x: Words, ys: Words) -> Words:
 async def _deal_and(hub: Hub, shape: tuple[int, int]) -> None:
     masks = reduce(np.bitwise_xor, (dealer.draw((3, *shape)) for dealer in hub.dealers))
     await relay(hub, np.zeros_like(masks), BITS)
-    await _hand_out(hub, masks[0] & masks[1:])
-
-
-async def _dealt(party: Party, shape: tuple[int, ...]) -> Words:
-    """An XOR share of the dealer's secret. All parties but the last draw theirs from a seed."""
-    if party.is_last:
-        return await party.channel.receive_vector(Vector.CORRECTION, shape, np.uint64)
-    return party.dealer.draw(shape)
-
-
-async def _hand_out(hub: Hub, secret: Words) -> None:
-    for dealer in hub.dealers[:-1]:
-        secret ^= dealer.like(secret)
-    await hub.channels[-1].send_vector(Vector.CORRECTION, secret)
+    await hand_out(hub, masks[0] & masks[1:], BITS)
 
 
 def _one_hot(planes: Words) -> Words:

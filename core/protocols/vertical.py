@@ -3,7 +3,7 @@
 Who learns what: every member learns the join's size, the frequent itemsets with their counts, and
 the owner of each frequent item. It also learns how many items reach the threshold in each party's
 own rows, rounded up to a power of two. Those go by shuffled position, and are named only once
-found frequent in the join. `join` and `products` say what else each role sees.
+found frequent in the join. `join`, `products` and `compaction` say what else each role sees.
 """
 
 import secrets
@@ -37,9 +37,7 @@ async def mine_exactly(
 ) -> Release:
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
-        transactions = await pool.open_rows(table.rows, job)
-    if transactions == table.slots:  # both are public, so everyone knows that every row matched
-        table.masked = False
+        transactions = table.size = await pool.open_rows(table.rows, job)
     rounds = partial(_Rounds, pool, table, baskets, transactions)
     release = await search_exactly(rounds, transactions, job, meter, pool.min_count)
     return replace(release, itemsets=untagged(release.itemsets, pool.roster))

@@ -1,0 +1,194 @@
+"""Products over the matched slots alone, when an exact inner join is small.
+
+Parts pass through every party in turn, as bits. Each party but the last shuffles the slots by its
+dealer seed; the last keeps those that the coordinator lists; and each adds a mask from its seed.
+The coordinator takes the same steps on zeros, so it ends with the mask M and the parties with
+b = x ^ M. It deals shares of M, which make shares of x = b + (1 - 2b) M, and `products` does the
+rest. A part costs a bit for each slot, where it would cost a word.
+
+Who learns what: no more than in `products`, since the join's size is released. A group that lacks
+one party lacks a mask on every vector, and either a shuffle or the list; so the list is a uniformly
+random set to it. The coordinator sees the parts only under a further mask from the group key.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from veilmine.core.arrays import Bools, Ints, Words, blocks
+from veilmine.core.crypto.keys import Stream
+from veilmine.core.protocols import products
+from veilmine.core.protocols.factoring import Plan, Terms
+from veilmine.core.protocols.join import shuffled
+from veilmine.core.protocols.secure_sum import (
+    BITS,
+    dealt,
+    hand_out,
+    open_to_parties,
+    relay,
+    word_type,
+)
+from veilmine.core.protocols.session import Hub, Party
+from veilmine.protos.wire_pb2 import Vector
+
+_WORD = 64  # parts that travel together, a word for each slot
+MOST_BITS = 1 << 31  # of the compacted parts, which are all held at once
+
+
+def pays(parties: int, slots: int, size: int, bits: int) -> bool:
+    """Whether this sends clearly less than `products` does over all slots."""
+    word = 8 * word_type(bits).itemsize
+    compacted = 2 * parties * slots + (2 * parties + 1) * size * word
+    return 5 * compacted < 4 * parties * slots * word
+
+
+async def take_route(party: Party, slots: int, size: int) -> Ints:
+    """The slots that this party passes on, in order. One route serves the whole job."""
+    if not party.is_last:
+        return shuffled(slots, party.dealer)
+    kept = await party.channel.receive_vector(Vector.SLOTS, size, np.uint32)
+    if kept.max() >= slots:
+        raise party.channel.violation("it listed a slot that does not exist")
+    return kept.astype(np.int64)
+
+
+async def deal_routes(hub: Hub, matched: Bools) -> list[Ints]:
+    shuffles = [shuffled(len(matched), dealer) for dealer in hub.dealers[:-1]]
+    for shuffle in shuffles:
+        matched = matched[shuffle]
+    kept = np.flatnonzero(matched)
+    await hub.channels[-1].send_vector(Vector.SLOTS, kept.astype(np.uint32))
+    return [*shuffles, kept]
+
+
+async def share_counts(
+    party: Party, plan: Plan, columns: Words, route: Ints, slots: int, size: int, bits: int
+) -> Words:
+    """A party's side: its shares of the counts, modulo 2^bits. `columns` has its items' bitmaps."""
+    dtype, parts = word_type(bits), plan.first_shared
+    hidden = await _compact(party, plan, columns, route, slots, size)
+    shares = np.zeros(plan.candidates, dtype)
+
+    def operands(_: Terms) -> list[tuple[Words, Words]]:
+        return [(masked, masked + masks if party.is_first else masks), (masks, masked)]
+
+    for block in products.slot_blocks(plan, size, dtype):
+        b = _bits(hidden, block, dtype)
+        own = (1 - 2 * b) * await dealt(party, b.shape, dtype)
+        if party.is_first:
+            own += b
+        if plan.single:  # a sum needs no product
+            for terms in plan.counts:
+                shares[terms.rows] += own[terms.x].sum(axis=1, dtype=dtype)
+            continue
+        masks = party.dealer.draw((plan.vectors, b.shape[1]), dtype)
+        masked = np.empty_like(masks)
+        masked[:parts] = await open_to_parties(party, own)
+        await products.share_block(party, plan, masked, operands, shares, bits)
+    return shares
+
+
+async def deal_counts(hub: Hub, plan: Plan, routes: Sequence[Ints], bits: int) -> Words:
+    """The coordinator's side, and its share."""
+    dtype, parts = word_type(bits), plan.first_shared
+    hiding = await _follow(hub, plan, routes)
+    shares = np.zeros(plan.candidates, dtype)
+    for block in products.slot_blocks(plan, len(routes[-1]), dtype):
+        await hand_out(hub, _bits(hiding, block, dtype))
+        if not plan.single:
+            masks = np.zeros((plan.vectors, block.stop - block.start), dtype)
+            for dealer in hub.dealers:
+                masks += dealer.like(masks)
+            await relay(hub, np.negative(masks[:parts]))
+            await products.deal_block(hub, plan, masks, shares, bits)
+    return shares
+
+
+async def _compact(
+    party: Party, plan: Plan, columns: Words, route: Ints, slots: int, size: int
+) -> Words:
+    """b, as a bitmap for each part."""
+    hidden = np.zeros((plan.first_shared, -(-size // _WORD)), np.uint64)
+    for owner, items, rows in _groups(plan):
+        dtype = word_type(len(items))
+        if owner == party.index:
+            words = _by_slot(products.packed(items, columns))[:slots].astype(dtype)
+            words ^= party.dealer.like(words)
+        for sender, receiver in _hops(owner, len(party.roster)):
+            if sender != receiver:
+                # Every party draws, if only nothing, to keep the group's stream in step.
+                blind = party.group.draw(slots * (party.index in (sender, receiver)), dtype)
+                if party.index == sender:
+                    await party.channel.send_vector(Vector.PART, words ^ blind)
+                if party.index == receiver:
+                    words = await party.channel.receive_vector(Vector.PART, slots, dtype) ^ blind
+            if party.index == receiver:
+                words = _step(words, route, party.dealer)
+        if party.is_last:
+            hidden[rows] = _by_part(words)[: len(items)]
+    return await open_to_parties(party, hidden, BITS)
+
+
+async def _follow(hub: Hub, plan: Plan, routes: Sequence[Ints]) -> Words:
+    """M, as a bitmap for each part."""
+    slots = len(routes[0])
+    hiding = np.zeros((plan.first_shared, -(-len(routes[-1]) // _WORD)), np.uint64)
+    for owner, items, rows in _groups(plan):
+        words = hub.dealers[owner].draw(slots, word_type(len(items)))
+        for sender, receiver in _hops(owner, len(routes)):
+            if sender != receiver:
+                hub.meter.rounds += 1
+                sealed = await hub.channels[sender].receive_vector(Vector.PART, slots, words.dtype)
+                await hub.channels[receiver].send_vector(Vector.PART, sealed)
+            words = _step(words, routes[receiver], hub.dealers[receiver])
+        hiding[rows] = _by_part(words)[: len(items)]
+    await relay(hub, np.zeros_like(hiding), BITS)
+    return hiding
+
+
+def _groups(plan: Plan) -> Iterator[tuple[int, Ints, slice]]:
+    """The owner, items and numbers of up to 64 parts at a time."""
+    for owner, (parts, span) in enumerate(zip(plan.parts, plan.spans, strict=True)):
+        for block in blocks(len(parts), _WORD):
+            yield owner, parts[block], slice(span.start + block.start, span.start + block.stop)
+
+
+def _hops(owner: int, parties: int) -> Iterator[tuple[int, int]]:
+    """From the owner to the first party, which may be the owner itself, and on to the last."""
+    return pairwise([owner, *range(parties)])
+
+
+def _step(words: Words, route: Ints, dealer: Stream) -> Words:
+    routed = words.take(route)
+    routed ^= dealer.like(routed)
+    return routed
+
+
+def _bits(bitmaps: Words, block: slice, dtype: DTypeLike) -> Words:
+    width = block.stop - block.start
+    return products.unpacked(products.within(bitmaps, block), width).astype(dtype)
+
+
+def _by_slot(bitmaps: Words) -> Words:
+    """From a bitmap for each of up to 64 parts to a word for each slot."""
+    square = np.zeros((_WORD, bitmaps.shape[1]), np.uint64)
+    square[: len(bitmaps)] = bitmaps
+    return _transpose(square).T.ravel()
+
+
+def _by_part(words: Words) -> Words:
+    padded = np.pad(words.astype(np.uint64), (0, -len(words) % _WORD))
+    return _transpose(padded.reshape(-1, _WORD).T.copy())
+
+
+def _transpose(squares: Words) -> Words:
+    """Each column as a 64 x 64 matrix of bits, in place, by swapping ever smaller quarters."""
+    for width in (32, 16, 8, 4, 2, 1):
+        halves = squares.reshape(-1, 2, width, squares.shape[1])
+        low_bits = (2**_WORD - 1) // (2**width + 1)
+        differ = (halves[:, 0] >> width ^ halves[:, 1]) & low_bits
+        halves[:, 1] ^= differ
+        halves[:, 0] ^= differ << width
+    return squares

@@ -1,0 +1,113 @@
+"""A small inner join, counted over its matched slots alone."""
+
+import random
+
+import numpy as np
+import pytest
+import reference
+from network import Network, is_uniform, looks_uniform, switch_off
+from reference import joined, released
+
+from veilmine.core.errors import ViolationError
+from veilmine.core.protocols import compaction, products
+from veilmine.protos.wire_pb2 import Vector
+
+
+def strangers(parties, shared, own, items, per_row, seed=0):
+    rng, names = random.Random(seed), list(map(str, range(items)))
+    return [
+        {
+            key: rng.sample(names, per_row)
+            for key in [*range(shared), *(f"{party}/{n}" for n in range(own))]
+        }
+        for party in range(parties)
+    ]
+
+
+def mined(parts, **options):
+    network = Network(len(parts))
+    return network, network.mine(parts, layout="vertical", **options)
+
+
+@pytest.mark.parametrize("parties", [2, 3, 4])
+@pytest.mark.parametrize(
+    ("shared", "items", "per_row", "least"),
+    [(1, 2, 2, 1), (63, 3, 2, 12), (64, 9, 2, 4), (65, 17, 2, 3), (200, 70, 3, 3)],
+)
+def test_every_member_gets_the_answer_of_a_plain_join(
+    parties, shared, items, per_row, least, monkeypatch
+):
+    monkeypatch.setattr(products, "_BLOCK_BYTES", 1)
+    parts = strangers(parties, shared, 5 * shared + 3, items, per_row)
+    expected = reference.frequent(joined(parts), least)
+    network, releases = mined(parts, min_count=least)
+    assert not network.vectors(Vector.MATCHED)  # which every other way of counting sends
+    assert max(map(len, expected)) > 1
+    assert all(released(release) == expected for release in releases)
+
+
+def test_counts_that_need_a_wide_ring():
+    parts = strangers(2, 33_000, 50_000, 1, 1)
+    network, (release, *_) = mined(parts, min_count=2)
+    assert not network.vectors(Vector.MATCHED)
+    assert sorted(released(release).values()) == [33_000] * 3
+
+
+def test_it_sends_less_and_gives_way_when_the_parts_would_not_fit(monkeypatch):
+    parts = strangers(2, 200, 4000, 30, 2)
+    few, (release, *_) = mined(parts, min_count=10)
+    monkeypatch.setattr(compaction, "MOST_BITS", 0)
+    many, (other, *_) = mined(parts, min_count=10)
+    assert released(release) == released(other)
+    assert 3 * len(few.wire()) < len(many.wire())
+
+
+def test_a_private_job_never_shows_the_size_of_its_join():
+    network, _ = mined(strangers(2, 300, 3000, 2, 2), min_count=100, epsilon=100)
+    assert network.vectors(Vector.MATCHED)
+    assert {len(it) for it in network.vectors(Vector.SLOTS)} == {4 * 3300}
+
+
+def seen(*kinds):
+    network, _ = mined(strangers(3, 2600, 4000, 2, 1), min_count=300)
+    assert not network.vectors(Vector.MATCHED)
+    vectors = [it for it in network.vectors(*kinds) if len(it) >= 2560]
+    assert len(vectors) > 20
+    return vectors
+
+
+def test_the_coordinator_cannot_unmask_what_it_relays(monkeypatch):
+    switch_off(monkeypatch, ["dealer", "pair masks"])
+    assert all(map(looks_uniform, seen(Vector.PART, Vector.BLINDED)))
+
+
+def test_nor_can_a_party(monkeypatch):
+    switch_off(monkeypatch, ["group masks"])
+    assert all(map(looks_uniform, seen(Vector.PART, Vector.CORRECTION)))
+
+
+def test_together_they_can(monkeypatch):
+    switch_off(monkeypatch, ["dealer", "group masks"])
+    assert not any(map(looks_uniform, seen(Vector.PART)))
+
+
+def routes(matched, network):
+    return network.play(
+        lambda hub: compaction.deal_routes(hub, np.array(matched, bool)),
+        lambda party: compaction.take_route(party, len(matched), sum(matched)),
+    )[1:]
+
+
+def test_the_last_partys_list_does_not_depend_on_which_slots_matched():
+    matched = [0] * 23 + [1]
+    assert is_uniform([routes(matched, Network(2))[-1] for _ in range(600)])
+
+
+def test_a_list_of_slots_that_do_not_exist_is_refused():
+    def tamper(sender, receiver, frame):
+        if frame.vector.kind == Vector.SLOTS:
+            frame.vector.data = np.uint32(4).tobytes()
+        return [frame]
+
+    with pytest.raises(ViolationError, match="does not exist"):
+        routes([0, 1, 0, 0], Network(2, tamper))
