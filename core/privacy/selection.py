@@ -17,8 +17,8 @@ from veilmine.core.privacy.accountant import Accountant
 
 UNLISTED = -1
 
-# A group's size enters its score as a logarithm in floating point. While scores and scaled
-# logarithms stay under 10^11, that rounding adds less than this to the sensitivity.
+# A group's size and a row's weight enter scores as logarithms in floating point. While scores and
+# scaled logarithms stay under 10^11, that rounding adds less than this to the sensitivity.
 _MARGIN = 1.001
 
 
@@ -48,12 +48,11 @@ def pick(
     members, starts = np.argsort(scores), offsets_of(counts).tolist()
     values, sizes = np.append(values, unlisted[1]), [*counts.tolist(), unlisted[0]]
     weighted = values + scale * np.array([_log(size) for size in sizes])
-    best, winners = _exponential_mechanism(scale), []
+    urn, winners = _Urn(weighted, scale), []
     for _ in range(draws):
-        left = np.flatnonzero(np.isfinite(weighted))
-        group = left[best(weighted[left])]
+        group = urn.draw()
         sizes[group] -= 1
-        weighted[group] = values[group] + scale * _log(sizes[group])
+        urn.rescore(group, values[group] + scale * _log(sizes[group]))
         if group == len(counts):
             winners.append(UNLISTED)
             continue
@@ -61,6 +60,39 @@ def pick(
         winners.append(int(members[taken]))
         members[taken] = members[starts[group] + sizes[group]]
     return winners
+
+
+class _Urn:
+    """Draws a row of a square of scores by its total weight, and then one score of that row.
+
+    The sampler makes a random number for each score that it is given, so of n it makes 2 √n.
+    """
+
+    def __init__(self, scores: Floats, scale: float) -> None:
+        self._scale, self._sample = scale, _exponential_mechanism(scale)
+        self._side = side = math.isqrt(len(scores) - 1) + 1
+        padded = np.pad(scores, (0, side**2 - len(scores)), constant_values=-np.inf)
+        self._square = padded.reshape(side, side)
+        self._totals = np.array([self._total(row) for row in self._square])
+
+    def draw(self) -> int:
+        row = self._among(self._totals)
+        return row * self._side + self._among(self._square[row])
+
+    def rescore(self, position: int, score: float) -> None:
+        row, column = divmod(position, self._side)
+        self._square[row, column] = score
+        self._totals[row] = self._total(self._square[row])
+
+    def _among(self, scores: Floats) -> int:
+        left = np.flatnonzero(np.isfinite(scores))
+        return int(left[self._sample(scores[left])])
+
+    def _total(self, scores: Floats) -> float:
+        """The score that weighs as much as these together."""
+        if (top := float(scores.max())) == -math.inf:
+            return top
+        return top + self._scale * math.log(np.exp((scores - top) / self._scale).sum())
 
 
 def _log(size: int) -> float:

@@ -86,7 +86,8 @@ def _pick_pairs(
 
 def histograms(baskets: Baskets, bases: list[Itemset]) -> Ints:
     """For each basis in turn, the baskets counted by which of its items they hold."""
-    by_item = baskets.entry_rows()[np.argsort(baskets.items, kind="stable")]
+    narrow = baskets.items.astype(np.min_scalar_type(len(baskets.names)))  # for a radix sort
+    by_item = baskets.entry_rows()[np.argsort(narrow, kind="stable")]
     holders = np.split(by_item, offsets_of(baskets.item_counts())[1:-1])
     bins = []
     for basis in bases:
