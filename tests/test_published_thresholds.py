@@ -12,6 +12,7 @@ from reference import random_baskets, released
 
 import veilmine
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.errors import LimitError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Pairs
@@ -19,6 +20,7 @@ from veilmine.core.options import parse
 from veilmine.core.privacy import noise as noise_module
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
+from veilmine.core.privacy.published import survey
 from veilmine.core.privacy.published.lengths import Lengths, survives_splitting
 from veilmine.core.privacy.published.splitting import item_groups, split
 from veilmine.core.privacy.published.truncation import smartly_truncated
@@ -155,6 +157,59 @@ def test_a_swamped_threshold_yields_nothing(mechanism, options, monkeypatch):
     Replay(monkeypatch, 0).runs.append([])
     release = mine(mechanism, numbered([["a", "b"]] * 5), epsilon=0.1, **options)
     assert (release.swamped_length, released(release)) == (1, {})
+
+
+def plant(monkeypatch, candidates, value):
+    """No noise, except that the last of so many candidates gets `value` baskets of it."""
+
+    def draw(count, *_):
+        return np.where(np.arange(count) == candidates - 1, value * UNIT, 0) * (count == candidates)
+
+    monkeypatch.setattr(noise_module, "_draw", draw)
+
+
+@each_mechanism
+@pytest.mark.parametrize(("value", "swamped"), [(9, 1), (40, None)])
+def test_a_find_within_reach_of_noise_comes_with_a_notice(mechanism, value, swamped, monkeypatch):
+    """At a scale of about 1, one of 312 draws reaches 9 in 4% of runs, and 40 never."""
+    plant(monkeypatch, len(CATALOGUE), value)
+    release = mine(mechanism, numbered([["a"]] * 1000), epsilon=1, min_count=9, max_length=1)
+    assert released(release) == {frozenset("a"): 1000, frozenset(CATALOGUE[-1:]): value}
+    assert release.swamped_length == swamped
+
+
+@each_mechanism
+def test_a_number_of_baskets_lost_in_noise_comes_with_a_notice(mechanism, monkeypatch):
+    plant(monkeypatch, 1, 1000)  # under 1.5 standard errors
+    release = mine(mechanism, numbered([["a"]] * 5, ITEMS), epsilon=0.1, min_support=1)
+    assert (release.transactions, release.swamped_length) == (1005, 1)
+
+
+@each_mechanism
+def test_a_huge_top_k_is_refused_on_noisy_counts_alone(mechanism, monkeypatch):
+    monkeypatch.setattr(survey, "kth_count", None)  # exact mining would take too long
+    replay, rows = Replay(monkeypatch, 0), [[item] for item in CATALOGUE[:40]] * 9
+    for extra in [[], [CATALOGUE]]:
+        with pytest.raises(LimitError, match="Lower --top-k to 1,000,000"):
+            replay.run(mechanism, numbered(rows + extra), epsilon=1000, top_k=10**7)
+    assert len(replay.answers) == 3  # the baskets, their lengths and the items
+
+
+@each_mechanism
+def test_a_huge_top_k_of_few_items_finds_them_all(mechanism):
+    rows = random_baskets(random.Random(0), 40)
+    release = mine(mechanism, numbered(rows), epsilon=10**6, top_k=10**7)
+    assert released(release) == reference.frequent(rows, 1)
+
+
+@each_mechanism
+@pytest.mark.parametrize("options", [{"min_count": 50}, {"top_k": 100}])
+def test_a_hopeless_job_is_refused_early(mechanism, options, monkeypatch):
+    monkeypatch.setattr(survey, "_SLOW_TO_NOISE", 2000)
+    replay = Replay(monkeypatch, 0)
+    with pytest.raises(LimitError, match="--max-candidates"):
+        replay.run(mechanism, numbered([CATALOGUE[:30]] * 100), epsilon=10**6, **options)
+    assert sum(map(len, replay.answers)) < 3000
 
 
 @pytest.mark.parametrize("limit", [2, 3, 5])

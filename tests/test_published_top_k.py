@@ -15,6 +15,7 @@ from veilmine.core.data.reader import read
 from veilmine.core.errors import JobError, LimitError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
+from veilmine.core.privacy import noise as noise_module
 from veilmine.core.privacy import selection
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import UNIT, Noise
@@ -90,6 +91,14 @@ def test_a_huge_block_weighs_as_much_as_its_members():
     assert_frequencies(
         Counter(listed=len(listed), rest=draws - len(listed)), {"listed": 0.75, "rest": 0.25}
     )
+
+
+def test_the_first_pick_of_many_scores_follows_their_weights():
+    scores = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9])
+    weights = np.exp(scores / 4)
+    seen = Counter(selection.pick(budget(1), WHOLE, scores, 4)[0] for _ in range(600))
+    assert_frequencies(seen, dict(enumerate(weights / weights.sum())))
+    assert sorted(selection.pick(budget(10**6), WHOLE, scores, 10)) == list(range(10))
 
 
 def test_a_pick_is_charged_first():
@@ -242,6 +251,17 @@ def test_swamped_runs_say_so(miner):
     release = mined(miner, sparse_rows(random.Random(0)), MANY, Fraction(1, 1000), top_k=200)
     assert release.swamped_length
     assert (release.itemsets.counts > release.itemsets.errors)[release.itemsets.is_reported].all()
+
+
+@MINERS
+@pytest.mark.parametrize(("errors", "swamped"), [(3.5, 1), (20, None)])
+def test_a_find_within_reach_of_noise_comes_with_a_notice(miner, errors, swamped, monkeypatch):
+    def draw(count, scale, _):  # the second value is the item's, and the first the baskets'
+        return np.array([0, round(errors * math.sqrt(2) * scale)])
+
+    monkeypatch.setattr(noise_module, "_draw", draw)
+    release = mined(miner, [["unlisted"]] * 1000, "a", top_k=1)
+    assert (list(reference.released(release)), release.swamped_length) == ([{"a"}], swamped)
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,12 @@ neighbouring ones at a time. Itemsets of each length still come out in lexicogra
 """
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -24,6 +26,8 @@ from veilmine.core.mining.relim import SuffixLists
 from veilmine.core.release import Release
 
 _BATCH = 1 << 18  # entries and candidates in the projections that are made at once
+_CANDIDATES_EACH = 50  # about what a private search measures for each itemset that it finds
+_MODEST_K = 10_000  # is tried under any limit
 
 
 class Store(Protocol):
@@ -167,6 +171,27 @@ def check_room(job: Job, candidates: int, items: int = 0) -> None:
             f"This job would need {need} than the limit of {limit:,} candidates allows. Raise "
             "the threshold (or lower --top-k), set --max-length, or raise --max-candidates."
         )
+
+
+def is_top_k_too_large(job: Job, items: int) -> bool:
+    """Whether a private search for the top k, among so many items, is set to pass the limit."""
+    lengths = range(2, min(items, job.max_length or items) + 1)
+    possible = accumulate(math.comb(items, length) for length in lengths)
+    return (job.top_k or 0) > _most_k(job) and any(it > job.max_candidates for it in possible)
+
+
+def check_top_k(job: Job, items: int) -> None:
+    """Refuse now what would otherwise take minutes of noise. `items` must be public or noisy."""
+    if is_top_k_too_large(job, items):
+        raise LimitError(
+            f"With --epsilon, the top {job.top_k:,} itemsets of {items:,} items are too many for "
+            f"the limit of {job.max_candidates:,} candidates. Lower --top-k to {_most_k(job):,} "
+            "or less, set --max-length, or raise --max-candidates."
+        )
+
+
+def _most_k(job: Job) -> int:
+    return max(_MODEST_K, job.max_candidates // _CANDIDATES_EACH)
 
 
 def _root(baskets: Baskets, least: int, storage: Storage) -> tuple[list[str], Ints, Branch]:

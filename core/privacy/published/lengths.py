@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from veilmine.core.arrays import Floats, Ints
-from veilmine.core.privacy.gauge import bin_edges
-from veilmine.core.privacy.noise import UNIT, Noise
+from veilmine.core.privacy.gauge import bin_edges, bin_middles, binned
+from veilmine.core.privacy.noise import Noise
 
 Survival: TypeAlias = Callable[[int, int, int], float]  # of (basket length, limit, itemset size)
 
@@ -55,8 +55,7 @@ class Lengths:
     @classmethod
     async def measure(cls, noise: Noise, lengths: Ints, most: int, share: Fraction) -> "Lengths":
         edges = np.union1d(np.arange(1, min(most, _SINGLE_BINS) + 1), bin_edges(most))
-        bins = np.searchsorted(edges[:-1], lengths[lengths > 0])
-        noisy = await noise.total(np.bincount(bins, minlength=len(edges)) * UNIT, 1, share)
+        noisy = await noise.total(binned(lengths, edges), 1, share)
         clear, sure = (
             noisy > noise.error(1, share) * noise.tail(chance / len(edges))
             for chance in (_FALSE_BIN, _FALSE_FAR_BIN)
@@ -68,7 +67,7 @@ class Lengths:
 
     def kept(self, survival: Survival, limit: int, size: int) -> float:
         """The share of its count that an itemset of this size is expected to keep."""
-        middles = (np.array([0, *self.edges[:-1]]) + self.edges + 1) // 2
+        middles = bin_middles(np.array(self.edges))
         # A longer basket is likelier to be one of an itemset's holders.
         holders = self.baskets * (middles - size + 1).clip(min=0)
         if not holders.any():

@@ -15,21 +15,20 @@ from fractions import Fraction
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints
+from veilmine.core.arrays import Bools, Ints
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.assembly import Table, assemble
 from veilmine.core.mining.candidates import Pairs
-from veilmine.core.mining.depth_first import Branch, Storage, check_room
+from veilmine.core.mining.depth_first import Branch, Storage
 from veilmine.core.mining.search import Frequent
 from veilmine.core.privacy.accountant import Accountant
-from veilmine.core.privacy.estimates import private_release
 from veilmine.core.privacy.gauge import weighted_counts
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.published.lengths import Lengths, sensitivity, survives_splitting
 from veilmine.core.privacy.published.splitting import item_groups, split
-from veilmine.core.privacy.published.survey import Survey
+from veilmine.core.privacy.published.survey import Survey, errors_of
 from veilmine.core.protocols.pool import Pool
 from veilmine.core.release import Release
 
@@ -47,14 +46,13 @@ async def mine_split(
         baskets = baskets.over([baskets.names[item] for item in found.numbers[order].tolist()])
         phase.frequent = len(order)
     tables: list[Table] = [
-        (np.arange(len(order))[:, None], found.counts[order], _errors(found)[order])
+        (np.arange(len(order))[:, None], found.counts[order], errors_of(found)[order])
     ]
     pairs = Pairs(len(order))
     if len(pairs) and job.max_length != 1 and not survey.is_spent(2):
-        check_room(job, len(pairs))
+        survey.make_room(len(pairs))
         tables += await _longer(storage, baskets, survey, meter)
-    itemsets = assemble(baskets.names, tables)
-    return private_release(job, survey.transactions, itemsets, survey.swamped_length)
+    return survey.release(assemble(baskets.names, tables))
 
 
 async def _longer(storage: Storage, baskets: Baskets, survey: Survey, meter: Meter) -> list[Table]:
@@ -70,12 +68,8 @@ async def _longer(storage: Storage, baskets: Baskets, survey: Survey, meter: Met
     with meter.phase("growth") as phase:
         await growth.run(pieces, weights, storage)
         tables = growth.tables()
-        phase.candidates, phase.frequent = growth.asked, sum(len(it[0]) for it in tables)
+        phase.candidates, phase.frequent = survey.asked, sum(len(it[0]) for it in tables)
     return tables
-
-
-def _errors(found: Frequent) -> Floats:
-    return np.zeros(0) if found.errors is None else found.errors
 
 
 @dataclass
@@ -94,7 +88,6 @@ class _Size:
 
 class _Growth:
     def __init__(self, survey: Survey, lengths: Lengths, limit: int) -> None:
-        self.asked = 0
         self._survey = survey
         self._lengths = lengths
         self._limit = limit
@@ -130,7 +123,7 @@ class _Growth:
     async def _descend(self, branch: Branch, linked: Bools, waiting: list[int]) -> None:
         """`waiting[n]` is how many pairs, yet to be extended, have n items to choose from."""
         while branch.joins.any() and self._may_ask(size := branch.length + 1):
-            check_room(self._survey.job, self.asked + int(branch.joins.sum()))
+            self._survey.make_room(int(branch.joins.sum()))
             extension = branch.extend(slice(0, len(branch.items)))
             items = np.column_stack([branch.items[extension.prefixes], extension.lasts])
             kept = linked[items[:, -2], items[:, -1]]
@@ -157,7 +150,6 @@ class _Growth:
         found = self._survey.judge(size, noisy, self._error(size, bound), own.kept)
         own.found.append((items[found.numbers], found))
         own.asked += len(items)
-        self.asked += len(items)
         return np.isin(np.arange(len(items)), found.numbers)
 
     def _kept(self, size: int) -> float:
@@ -175,7 +167,7 @@ class _Growth:
             (
                 np.concatenate([items for items, _ in own.found]),
                 np.concatenate([it.counts for _, it in own.found]),
-                np.concatenate([_errors(it) for _, it in own.found]),
+                np.concatenate([errors_of(it) for _, it in own.found]),
             )
             for size, own in self._sizes.items()
             if self._may_ask(size)

@@ -6,7 +6,7 @@ in baskets cut at random to L items. All else here reads those values only.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -14,10 +14,12 @@ import numpy as np
 from veilmine.core.arrays import Floats
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
-from veilmine.core.mining.depth_first import kth_count
+from veilmine.core.mining.depth_first import check_room, check_top_k, is_top_k_too_large, kth_count
+from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.mining.search import Frequent
-from veilmine.core.privacy.estimates import CLEARANCE
+from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.noise import UNIT, Noise
+from veilmine.core.privacy.published.chance import Trials, with_notice
 from veilmine.core.privacy.published.lengths import (
     Lengths,
     Survival,
@@ -25,7 +27,9 @@ from veilmine.core.privacy.published.lengths import (
     survives_truncation,
     total_error,
 )
+from veilmine.core.privacy.tally import surely_frequent
 from veilmine.core.privacy.truncation import truncated
+from veilmine.core.release import Release
 
 _ROWS_SHARE = Fraction(1, 50)
 _KTH_SHARE = Fraction(1, 25)
@@ -36,6 +40,12 @@ _SCANT = 3.5  # likewise, under which no longer size has a chance, so nothing is
 _LEAST_KEPT = 0.03  # of a count; from less, the correction is guesswork
 _JUNK = 0.25  # the most, of what passes, that noise alone may be expected to explain
 _CONFIDENCE = math.log(100)
+_SLOW_TO_NOISE = 250_000  # candidates
+
+
+def errors_of(found: Frequent) -> Floats:
+    """Only an empty answer has none."""
+    return np.zeros(0) if found.errors is None else found.errors
 
 
 @dataclass
@@ -45,6 +55,9 @@ class Survey:
     transactions: int
     least: int
     swamped_length: int | None = None
+    asked: int = 0  # candidates of two items or more
+    _surely_frequent: int = 0
+    _trials: list[Trials] = field(default_factory=list)
 
     @classmethod
     async def start(cls, baskets: Baskets, job: Job, noise: Noise) -> "Survey":
@@ -52,6 +65,10 @@ class Survey:
         transactions = max(1, round(rows[0]))
         if not job.top_k:
             return cls(job, noise, transactions, job.threshold(transactions))
+        if is_top_k_too_large(job, len(baskets.names)):
+            # Ranking so many could take hours. The noisy item counts will refuse the job, unless
+            # they show so few items that all their itemsets can be measured.
+            return cls(job, noise, transactions, 1)
         exact = kth_count(baskets, job.top_k, job.max_length)
         kth = await noise.total(np.array([exact * UNIT]), 1, _KTH_SHARE)
         # Aim a little low: itemsets beyond k are dropped at the end, but missing ones stay missing.
@@ -93,7 +110,16 @@ class Survey:
         found = self.judge(1, await self.noise.total(counts * UNIT, limit, share), error, kept)
         if self.job.top_k and self.least > 1 and not len(found.numbers):
             self.swamped_length = 1  # noise lifted the threshold over every count
+        check_top_k(self.job, len(found.numbers))
+        lacking = self.transactions - found.counts + 2 * errors_of(found)
+        spare = self.transactions - self.least + 0.5
+        self._surely_frequent = surely_frequent(lacking, spare, self.job)
         return found
+
+    def make_room(self, candidates: int) -> None:
+        """Refuse a job that these take past its limit, or a slow one that must pass it later."""
+        needed = self.asked + candidates
+        check_room(self.job, max(needed, self._surely_frequent * (needed > _SLOW_TO_NOISE)))
 
     def is_spent(self, size: int) -> bool:
         if spent := self.noise.accountant.left == 0:
@@ -114,9 +140,15 @@ class Survey:
             (np.rint(highest) >= self.least) & (noisy > max(0.5, CLEARANCE * error))
         )
         # Among very many candidates, some that no basket holds clear even a high threshold.
-        by_chance = len(noisy) * math.exp(-math.sqrt(2) * (self.least - 0.5) * kept / error) / 2
-        if by_chance > max(1, len(numbers) * _JUNK):
+        self.asked += len(noisy) * (size > 1)
+        self._trials.append(Trials(size, len(noisy), error / kept))
+        if self._trials[-1].reaching(self.least) > max(1, len(numbers) * _JUNK):
             self.swamped_length = size
             return Frequent.none()
         counts = counts[numbers] / kept
         return Frequent(numbers, np.rint(counts).astype(np.int64), total_error(error, kept, counts))
+
+    def release(self, itemsets: Itemsets) -> Release:
+        release = private_release(self.job, self.transactions, itemsets, self.swamped_length)
+        rows_error = self.noise.error(1, _ROWS_SHARE)
+        return with_notice(release, itemsets, self._trials, self.transactions, rows_error)

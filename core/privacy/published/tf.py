@@ -38,13 +38,13 @@ _MOST_LISTED, _MOST_ITEMS = 50_000, 4096
 
 
 async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Release:
-    longest = min(job.max_length or _USUAL_LENGTH, len(baskets.names))
+    k, longest = wanted(job), min(job.max_length or _USUAL_LENGTH, len(baskets.names))
     if longest > _LONGEST:  # a drawn itemset is released with all of its subsets
         raise LimitError(f"tf draws itemsets of up to {_LONGEST} items; lower --max-length.")
     if job.max_length is None:
         log.info("tf draws itemsets of up to %d items; --max-length changes that.", longest)
     with meter.phase("itemsets"):
-        chosen = [(), *choose(baskets, wanted(job), longest, noise.accountant)]
+        chosen = [(), *choose(baskets, k, longest, noise.accountant)]
     with meter.phase("counts", len(chosen) - 1):
         exact = _counts(baskets, chosen)
         noisy = await noise.total(np.array([exact[it] for it in chosen]) * UNIT, len(chosen), HALF)

@@ -1,6 +1,7 @@
 """What `dpfm` and `tf` share: the exact ranking that their scores rest on, and their last step."""
 
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from veilmine.core.mining.counting import count
 from veilmine.core.mining.depth_first import RisingBar
 from veilmine.core.mining.itemsets import Level
 from veilmine.core.privacy.estimates import CLEARANCE, consistent, private_release
+from veilmine.core.privacy.published.chance import Trials, with_notice
 from veilmine.core.release import Release
 
 Itemset = tuple[int, ...]  # positions in the catalogue, ascending
@@ -75,4 +77,7 @@ def conclude(
     lost = itemsets.lengths[best[swamped[best]]]
     itemsets = replace(itemsets, reported=measured & ~swamped)
     rows = max(1, round(counts[()]))
-    return private_release(job, rows, itemsets, int(lost.min()) if len(lost) else None)
+    release = private_release(job, rows, itemsets, int(lost.min()) if len(lost) else None)
+    alike = Counter((len(items), error) for items, error in errors.items())
+    trials = (Trials(length, number, error) for (length, error), number in alike.items())
+    return with_notice(release, itemsets, trials, rows, errors[()])

@@ -25,7 +25,6 @@ from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Listed, Pairs
 from veilmine.core.mining.counting import count, occurrences
 from veilmine.core.mining.search import Frequent, search
-from veilmine.core.privacy.estimates import private_release
 from veilmine.core.privacy.gauge import loads
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.published.lengths import sensitivity, survives_truncation
@@ -38,8 +37,7 @@ _OCCURRENCES = 1 << 19  # weighed at once
 async def mine(baskets: Baskets, job: Job, noise: Noise, meter: Meter) -> Release:
     with meter.phase("threshold"):
         survey = await Survey.start(baskets, job, noise)
-    itemsets = await search(_Levels(survey, baskets), job, meter)
-    return private_release(job, survey.transactions, itemsets, survey.swamped_length)
+    return survey.release(await search(_Levels(survey, baskets), job, meter))
 
 
 class _Levels:
@@ -68,6 +66,7 @@ class _Levels:
         error, kept = survey.noise.error(cap, share), lengths.kept(survives_truncation, limit, size)
         if survey.is_swamped(size, error, kept):
             return Frequent.none()
+        survey.make_room(len(listed))
         scores = self._below[listed.subsets].sum(axis=1).astype(float)
         counts = count(smartly_truncated(baskets, candidates, scores, limit), candidates)
         noisy = await survey.noise.total(counts.astype(np.int64) * UNIT, cap, share)
