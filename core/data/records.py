@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from veilmine.core.data.text import Text
+from veilmine.core.threads import in_threads
 
 BATCH = 1 << 20  # characters, and so also the limit on a record that spans lines
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
@@ -67,21 +68,36 @@ def records(text: Text, separator: str, width: int = 0) -> Iterator[Records]:
     """`width` is the number of columns, in a table."""
     content = text.content
     size = BATCH * (_TABLE_BATCHES if width else 1)
+
+    def judge(cut: slice) -> tuple[int, bool]:
+        return cut.stop, bool(width) and _is_strict(content[cut], separator, width)
+
     while text.start < len(content):
-        stop, quoted = content.find("\n", text.start + size) + 1 or len(content), None
-        strict = bool(width) and _is_strict(content[text.start : stop], separator, width)
-        if not strict and content.find('"', text.start, stop) >= 0:
-            lines, _ = quoted = _split_quoted(content[text.start : stop], separator)
-            if lines.is_empty():
-                raise text.error(
-                    text.first_line,
-                    "a quoted value is not closed, or goes on after its closing quote."
-                    ' Put quotes round the whole value, and write a quote inside it as "".',
-                )
-            # The batch may have ended inside quotes: the next starts where this one's records end.
-            stop = text.start + int(lines.str.len_chars().sum()) + len(lines)
-        yield Records(text, stop, separator, quoted, width * strict)
-        text = text.after(stop - text.start)
+        # Later batches are judged ahead, which holds so long as no cut falls inside quotes.
+        for cut, strict in (in_threads if width else map)(judge, _cuts(text, size)):
+            stop, quoted = cut, None
+            if not strict and content.find('"', text.start, stop) >= 0:
+                lines, _ = quoted = _split_quoted(content[text.start : stop], separator)
+                if lines.is_empty():
+                    raise text.error(
+                        text.first_line,
+                        "a quoted value is not closed, or goes on after its closing quote."
+                        ' Put quotes round the whole value, and write a quote inside it as "".',
+                    )
+                stop = text.start + int(lines.str.len_chars().sum()) + len(lines)
+            yield Records(text, stop, separator, quoted, width * strict)
+            text = text.after(stop - text.start)
+            if stop != cut:
+                break
+
+
+def _cuts(text: Text, size: int) -> Iterator[slice]:
+    """Whole lines, a little over `size` characters at a time."""
+    start, content = text.start, text.content
+    while start < len(content):
+        stop = content.find("\n", start + size) + 1 or len(content)
+        yield slice(start, stop)
+        start = stop
 
 
 def _is_strict(batch: str, separator: str, width: int) -> bool:

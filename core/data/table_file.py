@@ -11,6 +11,7 @@ import polars as pl
 
 from veilmine.core.arrays import Bools, Ints, offsets_of
 from veilmine.core.data import layout
+from veilmine.core.data.interning import Runs, interned
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import Records, records, unquoted
 from veilmine.core.data.tables.table import Cells, Coded, Header, Table
@@ -38,10 +39,10 @@ class TableFile(Table):
         return layout.first_rows(self.text, self.separator)[self.headed :]
 
     def cells(self, singles: list[int], values: list[int], missing: Collection[str]) -> Cells:
-        places, shared, own = [*singles, *values], Column(), [Column() for _ in singles]
-        rows = 0
+        places, shared, rows = [*singles, *values], Column(), 0
+        own: list[list[Runs]] = [[] for _ in singles]
 
-        def take(batch: Records) -> tuple[list[Ints], Ints]:
+        def take(batch: Records) -> tuple[list[Runs], Ints]:
             fields = self._fields(batch, places)
             height = len(fields) // len(places)
             data = np.delete(np.arange(height), self._header_copies(fields, places))
@@ -49,17 +50,18 @@ class TableFile(Table):
                 fields = fields.gather(np.add.outer(np.arange(len(places)) * height, data).ravel())
             height = len(data)
             return (
-                [it.encode_runs(fields.slice(at * height, height)) for at, it in enumerate(own)],
+                [Runs(fields.slice(at * height, height)) for at in range(len(own))],
                 shared.encode(fields.slice(len(own) * height)).reshape(len(values), height).T,
             )
 
         batches = records(self._without_totals(values), self.separator, len(self.header))
         for pieces, codes in in_threads(take, batches):
             rows += len(codes)
-            for column, piece in zip([*own, shared], [*pieces, codes.ravel()], strict=True):
-                column.extend(piece)
+            shared.extend(codes.ravel())
+            for column, piece in zip(own, pieces, strict=True):
+                column.append(piece)
         names, indices = numbered(shared.spellings, missing)
-        coded = [Coded(column.spellings, column.codes).tidied(missing) for column in own]
+        coded = [Coded(*interned(column)).tidied(missing) for column in own]
         return Cells(coded, names, indices[shared.codes].reshape(rows, len(values)))
 
     def _fields(self, batch: Records, places: list[int]) -> pl.Series:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, run_starts
+from veilmine.core.arrays import Ints
 from veilmine.core.names import PADDING
 
 
@@ -46,14 +46,6 @@ class Column:
         codes = fields.cast(self._anchor.dtype).to_physical()
         self._tops.append(cast(int, codes.max() if len(codes) else -1))
         return codes.to_numpy()
-
-    def encode_runs(self, fields: pl.Series) -> Ints:
-        """As `encode`, but quicker where neighbours are equal, as a basket's keys are."""
-        runs = fields.rle_id().to_numpy()
-        starts = np.flatnonzero(run_starts(runs))
-        if 2 * len(starts) > len(fields):
-            return self.encode(fields)
-        return self.encode(fields.gather(starts)).take(runs)
 
     def extend(self, codes: Ints) -> None:
         self._codes += codes.data

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from veilmine.core.arrays import Ints
+from veilmine.core.data.interning import Runs, interned
 from veilmine.core.data.layout import listed
-from veilmine.core.data.vocabulary import Column, meant
+from veilmine.core.data.vocabulary import meant
 from veilmine.core.errors import InputError
 from veilmine.core.names import tidy_name
 
@@ -24,9 +25,9 @@ class Coded:
     @classmethod
     def of(cls, texts: pl.Series) -> "Coded":
         """Null is nothing."""
-        column, codes = Column(), np.full(len(texts), -1, np.int32)
-        codes[texts.is_not_null().to_numpy()] = column.encode_runs(texts.drop_nulls())
-        return cls(column.spellings, codes)
+        codes = np.full(len(texts), -1, np.int32)
+        values, codes[texts.is_not_null().to_numpy()] = interned([Runs(texts.drop_nulls())])
+        return cls(values, codes)
 
     def at(self, rows: Ints) -> "Coded":
         """These rows, where -1 gives nothing."""

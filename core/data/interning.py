@@ -1,0 +1,72 @@
+"""Codes for a column with very many distinct values, such as keys.
+
+A dictionary would miss the cache at every row. Sorting the values' hashes does not.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from veilmine.core.arrays import Ints, blocks, run_starts
+from veilmine.core.threads import in_threads
+
+_BLOCK = 1 << 17
+
+
+class Runs:
+    """A batch of texts. A basket's rows are mostly neighbours, so equal ones are held once."""
+
+    def __init__(self, texts: pl.Series) -> None:
+        self.heads = texts
+        self.lengths: Ints | int = 1
+        starts = texts.ne_missing(texts.shift(1))
+        if 2 * starts.sum() <= len(texts):
+            self.heads = texts.filter(starts)
+            self.lengths = np.diff(starts.arg_true().to_numpy(), append=len(texts))
+
+
+def interned(batches: Sequence[Runs]) -> tuple[pl.Series, Ints]:
+    """The distinct texts, and each row's index among them."""
+    heads = pl.concat([pl.Series(dtype=pl.String), *(it.heads for it in batches)], rechunk=False)
+    values, codes = _distinct(heads)
+    pieces = np.split(codes, np.cumsum([len(it.heads) for it in batches], dtype=np.int64))
+    rows = (piece.repeat(it.lengths) for piece, it in zip(pieces, batches, strict=False))
+    return values, np.concatenate([codes[:0], *rows])
+
+
+def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
+    firsts, codes = _by_hash(texts, seed)
+    values = texts.gather(firsts)
+
+    def strays(rows: slice) -> Ints:
+        """Rows that share only their hash with the value that they were given."""
+        differ = values.gather(codes[rows]) != texts[rows]
+        return np.arange(rows.start, rows.stop)[differ.to_numpy()]
+
+    wrong = np.concatenate([firsts[:0], *in_threads(strays, blocks(len(texts), _BLOCK))])
+    if len(wrong):
+        others, theirs = _distinct(texts.gather(wrong), seed + 1)
+        codes[wrong], values = len(values) + theirs, pl.concat([values, others], rechunk=True)
+    return values, codes
+
+
+def _by_hash(texts: pl.Series, seed: int) -> tuple[Ints, Ints]:
+    """The first row with each 32-bit hash, ascending, and each row's index among those."""
+    # Sorting words that hold a row's number is far quicker than an argsort.
+    cells = np.empty(len(texts), np.uint64)
+    order, hashes = cells.view(np.uint32).reshape(-1, 2).T
+    for rows in blocks(len(texts), _BLOCK):
+        order[rows] = np.arange(rows.start, rows.stop)
+        hashes[rows] = texts[rows].hash(seed).to_numpy() >> 32
+    cells.sort()
+    starts = np.flatnonzero(run_starts(hashes))
+    firsts = order[starts].astype(np.int64)
+    ascending = np.argsort(firsts)
+    numbers = np.empty(len(firsts), np.int32)
+    numbers[ascending] = np.arange(len(firsts))
+    numbers = numbers.repeat(np.diff(starts, append=len(cells)))
+    codes = np.empty(len(cells), np.int32)
+    for rows in blocks(len(cells), _BLOCK):
+        codes[order[rows].astype(np.intp)] = numbers[rows]
+    return firsts[ascending], codes
