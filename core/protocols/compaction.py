@@ -37,10 +37,10 @@ _WORD = 64  # parts that travel together, a word for each slot
 MOST_BITS = 1 << 31  # of the compacted parts, which are all held at once
 
 
-def pays(parties: int, slots: int, size: int, bits: int) -> bool:
-    """Whether this sends clearly less than `products` does over all slots."""
+def pays(parties: int, slots: int, size: int, bits: int, length: int) -> bool:
+    """Whether this sends clearly less than `products` does, for candidates of `length` items."""
     word = 8 * word_type(bits).itemsize
-    compacted = 2 * parties * slots + (2 * parties + 1) * size * word
+    compacted = 2 * parties * slots + (1 if length == 1 else 2 * parties + 1) * size * word
     return 5 * compacted < 4 * parties * slots * word
 
 
@@ -179,8 +179,8 @@ def _by_slot(bitmaps: Words) -> Words:
 
 
 def _by_part(words: Words) -> Words:
-    padded = np.pad(words.astype(np.uint64), (0, -len(words) % _WORD))
-    return _transpose(padded.reshape(-1, _WORD).T.copy())
+    squares = np.resize(words, (-(-len(words) // _WORD), _WORD))  # spare bits repeat the first
+    return _transpose(squares.T.astype(np.uint64, order="C"))
 
 
 def _transpose(squares: Words) -> Words:

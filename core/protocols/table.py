@@ -51,7 +51,9 @@ class Table(ABC):
                 plan = factor(items[joint], owners, self._parties, masked=False)
                 shares[joint] = await self._multiply(baskets, plan, bits)
             return shares
-        if self.size and compaction.pays(self._parties, self.slots, self.size, bits):
+        if self.size and compaction.pays(
+            self._parties, self.slots, self.size, bits, candidates.length
+        ):
             plan = factor(items, owners, self._parties, masked=False)
             if plan.first_shared * self.size <= compaction.MOST_BITS:
                 return await self._compacted(baskets, plan, self.size, bits)
