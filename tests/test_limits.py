@@ -57,6 +57,7 @@ def capped(line, folder):
         "mine dense.csv --top-k 10 --algorithm relim",
         f"mine dense.csv --min-count 2 {PRIVATE}",
         f"simulate dense.csv --min-count 2 {PRIVATE} --parties 2",
+        f"mine dense.csv --top-k 10000000 {PRIVATE}",
         "simulate dense.csv --exact --top-k 10 --parties 2",
         "simulate dense.csv --exact --min-count 2 --parties 2 --protocol fdm",
         "simulate dense.csv --exact --min-count 2 --parties 2 --protocol sum",

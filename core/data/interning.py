@@ -42,7 +42,7 @@ def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
     def strays(rows: slice) -> Ints:
         """Rows that share only their hash with the value that they were given."""
         differ = values.gather(codes[rows]) != texts[rows]
-        return np.arange(rows.start, rows.stop)[differ.to_numpy()]
+        return np.arange(rows.start, rows.stop).compress(differ.to_numpy())
 
     wrong = np.concatenate([firsts[:0], *in_threads(strays, blocks(len(texts), _BLOCK))])
     if len(wrong):

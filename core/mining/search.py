@@ -12,6 +12,7 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.candidates import Listed, Pairs, extend, later_siblings
 from veilmine.core.mining.itemsets import Itemsets, Level
+from veilmine.core.mining.limits import check_top_k
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,8 @@ async def search(oracle: Oracle, job: Job, meter: Meter) -> Itemsets:
         names, level = _rarest_first(*await oracle.frequent_items())
         oracle.number_items(names)
         phase.frequent = len(level)
+    if job.epsilon:
+        check_top_k(job, len(level))
     levels, joined = [], 0
     while len(level):
         levels.append(level)

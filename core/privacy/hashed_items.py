@@ -70,7 +70,7 @@ async def find_items(
         heavy = best[counts[best] > bar]
         position = np.full(len(counts) + 1, -1)  # the spare slot takes the -1s
         position[heavy] = np.arange(len(heavy))
-        if depth == 0 and aim.least and aim.least > _CLEAR * noise:
+        if depth == 0 and (aim.least or counts[best[:most]].min()) > _CLEAR * noise:
             later = _NARROW_STEP
         parents, size, depth = position[nodes], len(heavy), depth + step
         step = min(later, bits - depth)

@@ -21,7 +21,7 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mining.assembly import Table, assemble
 from veilmine.core.mining.candidates import Listed, Pairs
-from veilmine.core.mining.depth_first import check_room
+from veilmine.core.mining.limits import check_room
 from veilmine.core.mining.search import Frequent, search
 from veilmine.core.privacy import components
 from veilmine.core.privacy.accountant import Accountant

@@ -95,7 +95,7 @@ def hints(result: "Result") -> Iterator[str]:
             more = ", raise --epsilon, or bring more baskets"
         yield (
             f"Noise swamps the threshold for itemsets of {counted(length, 'item')} or more, so "
-            f"some or all are left out. {remedy}{more}."
+            f"some or all are left out, or are there by chance. {remedy}{more}."
         )
     if floor:
         remedy = "Raise" if job.catalogue else "Give a --catalogue, or raise"

@@ -14,8 +14,9 @@ import numpy as np
 from veilmine.core.arrays import Floats
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.job import Job
-from veilmine.core.mining.depth_first import check_room, check_top_k, is_top_k_too_large, kth_count
+from veilmine.core.mining.depth_first import kth_count
 from veilmine.core.mining.itemsets import Itemsets
+from veilmine.core.mining.limits import check_room, check_top_k, is_top_k_too_large
 from veilmine.core.mining.search import Frequent
 from veilmine.core.privacy.estimates import CLEARANCE, private_release
 from veilmine.core.privacy.noise import UNIT, Noise
