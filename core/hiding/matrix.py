@@ -27,7 +27,7 @@ def hide(tally: Tally, restored: float) -> None:
         partners = [others[supports.index(min(supports))]] if others else []
         rows = np.flatnonzero(work.holding([victim, *partners]))
         ids = np.flatnonzero(pairs & tally.holding(victim))
-        pluses = tally.incidence(rows, ids).by_row(np.ones(len(ids)))
+        pluses = np.bincount(tally.incidence(rows, ids).indices, minlength=len(rows))
         work.delete(rows[(pluses == 0) | (chance.uniform(len(rows)) >= restored)], victim)
         left = work.holding(target.items, rows)
         work.delete(lowest(rows[left], pluses[left], work.needed(target, victim)), victim)

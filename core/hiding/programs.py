@@ -107,19 +107,18 @@ def _inline(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) 
         for item in target.items:
             program.add(links, cuts[item][held], 1)
     ids = tally.tightest(rows, np.flatnonzero(border_of(tally) & tally.holding(*cuts)))
-    found, spare = tally.incidence(rows, ids), tally.counts[ids] - tally.least
-    reach = {
-        it: tally.holding(it)[ids][found.itemsets] & (cuts[it] >= 0)[found.rows] for it in cuts
-    }
+    holders, itemsets = tally.incidence(rows, ids).tocoo().coords
+    spare = tally.counts[ids] - tally.least
+    reach = {it: tally.holding(it)[ids][itemsets] & (cuts[it] >= 0)[holders] for it in cuts}
     at_risk = np.any(list(reach.values()), axis=0)
-    at_risk &= (np.bincount(found.itemsets[at_risk], minlength=len(ids)) > spare)[found.itemsets]
+    at_risk &= (np.bincount(itemsets[at_risk], minlength=len(ids)) > spare)[itemsets]
     budgets, harmed = program.sums((-spare).tolist()), program.variables(int(at_risk.sum()), 0)
     program.add(budgets, program.variables(len(ids), _PENALTY, np.inf), 1)
-    program.add(budgets[found.itemsets[at_risk]], harmed, -1)
+    program.add(budgets[itemsets[at_risk]], harmed, -1)
     for item, reached in reach.items():
         links = program.sums([0] * int(reached[at_risk].sum()))
         program.add(links, harmed[reached[at_risk]], 1)
-        program.add(links, cuts[item][found.rows[reached & at_risk]], -1)
+        program.add(links, cuts[item][holders[reached & at_risk]], -1)
     chosen, optimal = program.solve(seconds)
     for item, cut in cuts.items():
         tally.put(rows[(cut >= 0) & chosen[cut]], item, False)

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from veilmine.core.arrays import Bools, Floats, Ints
-from veilmine.core.hiding.tally import Incidence, Tally, fitting
+from veilmine.core.hiding.tally import Tally, fitting
 from veilmine.core.hiding.workspace import Target
 from veilmine.core.mining.rules import derive_rules
 
@@ -110,9 +110,8 @@ class Trial:
         self._watched = replace(watched, wholes=wholes, lefts=lefts)
         self._counts, self._held = tally.counts[ids], held[ids]
         self._has = {item: tally.holding(item)[ids] for item in target.items}
-        moving = np.flatnonzero(self._held)
-        found = tally.incidence(self.rows, ids[moving])
-        self._incidence = Incidence(found.rows, moving[found.itemsets], len(self.rows), len(ids))
+        self._incidence = tally.incidence(self.rows, ids)
+        self._by_row = self._incidence.tocsr()
 
     def best(self) -> Edits:
         plans = sorted(
@@ -139,24 +138,22 @@ class Trial:
         rules, counts, left = plan.contested, self._counts.copy(), plan.deletions
         used = np.zeros(len(counts), bool)
         used[rules.wholes] = used[rules.lefts] = True
-        parts = [self._incidence.only(used & self._has[item]) for item in plan.victims]
+        changing = [np.flatnonzero(used & self._has[item]) for item in plan.victims]
+        parts = [self._incidence[:, ids] for ids in changing]
         on_left = [self._has[item][rules.lefts] for item in plan.victims]
         base = self._lengths * 1e-9  # of equals the shortest, which holds the fewest itemsets
         victim_of, smallest = np.full(len(self.rows), -1), left // _FINEST
         while left:
             size = min(left, max(-(-left // _BATCHES), smallest)) if used.any() else left
+            prices = (rules.prices(counts, side, -(-size // 4)) for side in on_left)
             costs = np.array(
-                [
-                    part.by_row(rules.prices(counts, side, -(-size // 4)))
-                    for part, side in zip(parts, on_left, strict=True)
-                ]
+                [part @ it[ids] for part, ids, it in zip(parts, changing, prices, strict=True)]
             )
             batch = np.argpartition(costs.min(axis=0) + base, size - 1)[:size]
             victim_of[batch], base[batch] = costs[:, batch].argmin(axis=0), np.inf
-            for at, part in enumerate(parts):
-                chosen = np.zeros(len(self.rows), bool)
-                chosen[batch] = victim_of[batch] == at
-                counts -= part.by_itemset(chosen)
+            for at, ids in enumerate(changing):
+                held = self._by_row[batch[victim_of[batch] == at]].indices
+                counts[ids] -= np.bincount(held, minlength=len(counts))[ids]
             left -= size
         edits = [(self.rows[victim_of == at], item) for at, item in enumerate(plan.victims)]
         return plan.doomed + rules.wrong(counts), [edit for edit in edits if len(edit[0])]

@@ -1,11 +1,12 @@
 """The counts of all frequent itemsets, kept current for methods that weigh side effects."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+from scipy.sparse import csc_array
 
-from veilmine.core.arrays import Bools, Floats, Ints, Words, blocks
+from veilmine.core.arrays import Bools, Ints, Words, blocks, offsets_of
 from veilmine.core.hiding.mined import Mined
 from veilmine.core.hiding.options import Pattern
 from veilmine.core.hiding.workspace import Workspace
@@ -14,25 +15,7 @@ from veilmine.core.mining.counting import intersect
 _WORDS = 1 << 18  # in a temporary array
 _MOST_ENTRIES = 1 << 23
 
-
-@dataclass(frozen=True, eq=False)
-class Incidence:
-    """Which of some rows hold which of some itemsets, as pairs of positions."""
-
-    rows: Ints
-    itemsets: Ints
-    height: int
-    width: int
-
-    def only(self, itemsets: Bools) -> "Incidence":
-        kept = itemsets[self.itemsets]
-        return Incidence(self.rows[kept], self.itemsets[kept], self.height, self.width)
-
-    def by_row(self, weights: Floats) -> Floats:
-        return np.bincount(self.rows, weights[self.itemsets], self.height).astype(float, copy=False)
-
-    def by_itemset(self, rows: Bools) -> Ints:
-        return np.bincount(self.itemsets[rows[self.rows]], minlength=self.width)
+Incidence: TypeAlias = "csc_array[np.float64]"  # by row and itemset, 1 if the one holds the other
 
 
 class Tally:
@@ -66,14 +49,15 @@ class Tally:
         return counts
 
     def incidence(self, rows: Ints, ids: Ints) -> Incidence:
-        places, itemsets = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        places, sizes = [np.zeros(0, np.int32)], np.zeros(len(ids), np.int64)
         for block, held in self._tiles(rows, ids):
             which, word = np.nonzero(held)
             bits = np.unpackbits(held[which, word].view(np.uint8), bitorder="little")
             ones = np.flatnonzero(bits.view(bool))
-            places.append(word[ones >> 6] << 6 | ones & 63)
-            itemsets.append(block.start + which[ones >> 6])
-        return Incidence(np.concatenate(places), np.concatenate(itemsets), len(rows), len(ids))
+            places.append((word[ones >> 6] << 6 | ones & 63).astype(np.int32))
+            sizes[block] = np.bitwise_count(held).sum(axis=1)
+        holders, starts = np.concatenate(places), offsets_of(sizes).astype(np.int32)
+        return csc_array((np.ones(len(holders)), holders, starts), (len(rows), len(ids)))
 
     def tightest(self, rows: Ints, ids: Ints) -> Ints:
         """The itemsets that these rows hold; on dense data, the rarest that fit in memory."""

@@ -29,12 +29,11 @@ def _greedy(
     rows = tally.work.supporters(target)
     ids = tally.tightest(rows, np.flatnonzero(watched & tally.holding(*victims)))
     incidence, spent = tally.incidence(rows, ids), np.zeros(len(rows))
-    parts = [incidence.only(tally.holding(item)[ids]) for item in victims]
+    has = [tally.holding(item)[ids] for item in victims]
+    parts = [(item, ids[own], incidence[:, own]) for item, own in zip(victims, has, strict=True)]
     while count:
         size = -(-count // _STEPS)
-        costs = np.array(
-            [part.by_row(weigh(it)[ids]) for part, it in zip(parts, victims, strict=True)]
-        )
+        costs = np.array([part @ weigh(item)[own] for item, own, part in parts])
         batch = lowest(np.arange(len(rows)), costs.min(axis=0) + spent, size)
         for at, item in enumerate(victims):
             tally.put(rows[batch[costs[:, batch].argmin(axis=0) == at]], item, False)
@@ -50,7 +49,7 @@ def wsda(tally: Tally) -> None:
         weights = np.bincount(rules.wholes, strength, len(counts)).astype(float)
         rows, victim = work.supporters(target), max(target.right or target.left, key=work.support)
         ids = tally.tightest(rows, np.flatnonzero((weights > 0) & tally.holding(*target.items)))
-        scores = tally.incidence(rows, ids).by_row(weights[ids])
+        scores = tally.incidence(rows, ids) @ weights[ids]
         tally.put(lowest(rows, scores, work.needed(target, victim)), victim, False)
 
 

@@ -117,7 +117,8 @@ def learn(mechanism: Mechanism, terms: Terms, how: Learning) -> Node:
         return Node(leaf.label, leaf.records, share, tuple(branches))
 
     start = [np.full(it.shape[1], float(coefficient)) for coefficient, it in terms]
-    scores = [np.vstack([it, 1 - it]) for _, it in terms]
+    needs_absence = not mechanism.sizes or len(targets) == 1
+    scores = [np.vstack([it, 1 - it]) if needs_absence else it for _, it in terms]
     return grow(start, scores, set(columns.tolist()) - set(columns[targets].tolist()), 0, None)
 
 

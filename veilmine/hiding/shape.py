@@ -227,8 +227,11 @@ def _arrays(baskets: Baskets) -> pl.Series:
 
 def _fields(values: pl.Series, separator: str) -> pl.Series:
     """A space before what looks like a formula keeps it text, and is trimmed on reading."""
-    values = values.str.replace(r"\A[=+@-]", " $0")
-    special = values.str.contains(rf'[,;|"\t\n\x{{{ord(separator):x}}}]|\A[ #]')
+    formula, awkward = r"\A[=+@-]", rf'[,;|"\t\n\x{{{ord(separator):x}}}]|\A[ #]'
+    if not values.str.contains(f"{formula}|{awkward}").any():
+        return values
+    values = values.str.replace(formula, " $0")
+    special = values.str.contains(awkward)
     return ('"' + values.str.replace_all('"', '""') + '"').zip_with(special, values)
 
 
