@@ -86,7 +86,8 @@ def test_an_interrupted_experiment_resumes(run, monkeypatch):
         assert run(LONE).exit_code == 130
     assert column("itemsets") == ["9", "5"]
     with Path("o/journal.jsonl").open("a") as journal:
-        journal.write('{"run": "cut sho')
+        first = column("run")[0]
+        journal.write(f'{{"run": "{first}"}}\n{{"run": "cut sho')
     assert run(LONE).stderr.count("F-score") == 4
     assert column("itemsets") == ["9", "5", "2"] * 2 and column("runs", "summary.csv") == ["2"] * 3
     assert run(LONE).stderr.count("F-score") == 0
@@ -100,6 +101,19 @@ def test_a_failed_cell_loses_no_other(run):
     assert isinstance(run(plan + '[dataset."=x;@y"]\npath = "d.dat"').exception, JobError)
     assert column("status") == ["failed", "ok"] and "over the limit" in column("error")[0]
     assert column("data") == ["'=x;'@y"] * 2
+
+
+def test_a_mapping_is_found_beside_the_data_and_any_fraction_is_drawn(run):
+    Path("in").mkdir()
+    Path("in/d.dat").write_text("1 2\n" * 9)
+    Path("in/groups.csv").write_text("item,group\n1,x\n2,x\n")
+    plan = """data = "d"
+        parties = 1
+        repeats = 1
+        min_support = [0.1, "1/3000000007"]
+        dataset.d = { path = "d.dat", mapping = "groups.csv" }"""
+    assert run(plan, "--data", "in", plots=True).exit_code == 0
+    assert column("itemsets") == ["1", "1"]
 
 
 def test_a_run_that_hangs_is_given_up(run, monkeypatch):
@@ -128,6 +142,8 @@ def test_a_run_that_hangs_is_given_up(run, monkeypatch):
         (JOINT + f"rows = {[*range(400)]}\nlatency = {[*range(400)]}", "160,000 runs"),
         (JOINT + "sweep = 3", "[[sweep]]"),
         (JOINT + "skew =", "not valid TOML"),
+        (JOINT + "skew = " + "[" * 5000, "not valid TOML"),
+        (JOINT.replace("d.dat", "d" * 300), "There is no file"),
         ("min_count = 5", "Name the data"),
     ],
     ids=lambda text: text[-30:],

@@ -1,5 +1,6 @@
 """A plan's data, and the rows that plain mining would see if the parties pooled theirs."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,11 +33,13 @@ def source_of(name: str, tables: Mapping[str, Mapping[str, Any]], folder: Path) 
     if "path" in table:
         refuse_unknown(table, ["path", *_READING])
         path = folder / str(table["path"])
-        if not path.exists():
+        if not os.path.exists(path):  # noqa: PTH110 - Path's raises for a name that is too long
             near = nearest(path.name, [*tables, *(it.name for it in path.parent.glob("*"))])
             hint = f"did you mean {near!r}?" if near else "give the folder that has it with --data."
             raise InputError(f"There is no file {path}; {hint}")
-        baskets = read(path, parse(Reading, table, str)).baskets
+        reading = parse(Reading, table, str)
+        beside = {key: folder / it for key, it in vars(reading).items() if isinstance(it, Path)}
+        baskets = read(path, parse(Reading, {**table, **beside}, str)).baskets
     else:
         refuse_unknown(table, ["path", *names_of(Generating)])
         baskets = generate(**vars(parse(Generating, table, str)))

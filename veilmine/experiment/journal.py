@@ -21,7 +21,8 @@ class Journal:
         for line in file:
             with suppress(ValueError, KeyError, TypeError):  # cut short by a crash: run it again
                 record = json.loads(line)
-                self.records[record["run"]] = record
+                if record["status"] == "ok" or record["error"]:
+                    self.records[record["run"]] = record
             if not line.endswith(b"\n"):
                 file.write(b"\n")
                 break

@@ -103,7 +103,7 @@ def read_plan(path: Path, data: Path | None = None, repeats: int | None = None) 
     """Data files are looked for in `data`, or else beside the plan."""
     try:
         given = _keyed(tomllib.loads(load(path, None).content))
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     with _within(str(path)):
         refuse_unknown(given, [*AXES, *names_of(Settings), "dataset", "sweep", "plot"])

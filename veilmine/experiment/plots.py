@@ -1,6 +1,7 @@
 """Means with error bars. Every varied axis that is not x or the panels makes its own line."""
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +26,18 @@ def draw_all(plan: Plan, summary: Sequence[Row], folder: Path) -> dict[str, Path
     for number, plot in enumerate(plan.plots or _usual(plan), 1):
         x = str(plot.x)
         if rows := [row for row in summary if row[x] is not None and row[plot.y] is not None]:
+            if not all(isinstance(row[x], str) for row in rows):
+                rows = [row | {x: _number(row[x])} for row in rows]
             path = folder / f"{number}-{plot.y}-by-{x}.svg"
             with rc_context({"text.parse_math": False}):  # a name with dollar signs stays text
                 _figure(plot, rows, plan.varied).savefig(path)
             drawn[f"Figure {number}. {_label(plot.y)} by {_label(x)}"] = path
     return drawn
+
+
+def _number(value: Any) -> Any:
+    """A plan holds as text a fraction that no float stands for."""
+    return float(Fraction(value)) if isinstance(value, str) else value
 
 
 def _usual(plan: Plan) -> list[Plot]:
