@@ -2,14 +2,14 @@
 
 import argparse
 import csv
+import gc
 import json
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import veilmine
 from benchmarks.hiding import random_rules
@@ -18,15 +18,6 @@ from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
 from veilmine.core.hiding.mined import Mined
 from veilmine.core.job import Job
-
-
-def best(work: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
 
 
 def main() -> None:
@@ -61,7 +52,9 @@ def main() -> None:
                 ),
             }
             for way, works in ways.items():
-                mine, hide = (best(work, asked.runs) for work in works)
+                mine, hide = (
+                    min(repeat(work, gc.enable, repeat=asked.runs, number=1)) for work in works
+                )
                 print(f"| {copies} | {way} | {mine:.2f} | {hide:.2f} | {hide / mine:.1f} |")
 
 

@@ -3,13 +3,14 @@
 Run it from the repository's root. --data must hold adult.data and retail.dat.
 """
 
-import math
+import gc
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import polars as pl
@@ -116,13 +117,8 @@ def _adult(data: Path, scratch: Path) -> Path:
 
 def _seconds(work: Callable[[], None], repeats: int) -> float:
     """The best run, after one that loads the modules."""
-    best = math.inf
     work()
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        best = min(best, time.perf_counter() - started)
-    return best
+    return min(repeat(work, gc.enable, repeat=repeats, number=1))
 
 
 def main() -> None:
