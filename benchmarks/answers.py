@@ -26,7 +26,7 @@ class Answer:
         format = str(options.get("format", "csv"))
         itemsets = _table(out, "itemsets", format)
         if "epsilon" in options:
-            right = self._is_near(itemsets)
+            right = self._is_near(itemsets, int(options.get("top_k", len(self.itemsets))))
         elif "closed" in options or "maximal" in options:
             right = _same(itemsets, self._view(closed="closed" in options))
         else:
@@ -41,10 +41,10 @@ class Answer:
         covered = {(items - {item}, n if closed else 0) for items, n in rows for item in items}
         return self.itemsets.filter([(it, n if closed else 0) not in covered for it, n in rows])
 
-    def _is_near(self, found: pl.DataFrame) -> bool:
-        both = self.itemsets.join(found, on="items")
+    def _is_near(self, found: pl.DataFrame, k: int) -> bool:
+        both = self.itemsets.top_k(k, by="count").join(found, on="items")
         inside = both.filter(pl.col("count").is_between("count_low", "count_high"))
-        matched = 2 * len(both) / (len(found) + len(self.itemsets))
+        matched = 2 * len(both) / (len(found) + k)
         return matched >= _LEAST_SHARE and len(inside) >= _LEAST_SHARE * len(both)
 
 

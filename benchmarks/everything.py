@@ -12,33 +12,40 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import veilmine
-from benchmarks import inputs, report, suite
+from benchmarks import inputs, report, sources, suite
 from benchmarks.answers import Answer
 from benchmarks.contestants import PYFIM, Run
 from benchmarks.federation import command, running
 from benchmarks.measure import UNSET, BenchmarkError, Command
 from benchmarks.workloads import WORKLOADS, Workload
+from tests.dask_cluster import DaskCluster
 
 WAYS = ("mine", "mine()", "simulate", "simulate()", "submit", "Client.run()")
 _POLICY = """
 independent_coordinator = true
-epsilon_budget = 1000
+epsilon_budget = 100000
 delta_budget = 0.01
 min_count = 1
 protocols = ["sealed", "fdm", "sum"]
 """
-_KEYED = {"key": "key", "item": "item"}
 # What a vertical job would cost before pyfim starts, if nothing were private.
 _PLAIN_JOIN = """
 import sys, polars as pl
 a, b = (pl.read_csv(it, infer_schema=False).group_by("key").agg("item") for it in sys.argv[1:])
 assert len(a.join(b, on="key"))
 """
+
+
+class Files(NamedTuple):
+    pooled: Path | None  # a vertical job has none
+    shares: Sequence[Path]
+    reading: dict[str, Any]
 
 
 def _flags(options: Mapping[str, Any]) -> list[str]:
@@ -49,20 +56,22 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
 
 
 def _ways(
-    root: Path, job: inputs.Job, shares: Sequence[Path], client: veilmine.Client, options: Any
+    root: Path, files: Files, client: veilmine.Client, options: dict[str, Any]
 ) -> dict[str, Callable[[], object]]:
     """The interfaces that take these options."""
     ways: dict[str, Callable[[], object]] = {}
-    if not job.data.tables and "protocol" not in options:
-        ways["mine"] = partial(command, root, "mine", job.data.pooled, *_flags(options))
-        ways["mine()"] = partial(veilmine.mine, job.data.pooled, **options)
-    if "algorithm" not in options:
+    if files.pooled and "protocol" not in options:
+        ways["mine"] = partial(
+            command, root, "mine", files.pooled, *_flags(options | files.reading)
+        )
+        ways["mine()"] = partial(veilmine.mine, files.pooled, **options, **files.reading)
+    if "algorithm" not in options and "mechanism" not in options:
         joint = options | ({} if "epsilon" in options else {"exact": True})
-        joint |= {"layout": "vertical"} if job.data.tables else {}
-        local = joint | (_KEYED if job.data.tables else {})
+        joint |= {} if files.pooled else {"layout": "vertical"}
+        local = joint | files.reading
         analyst = ["--identity", "ann", "--federation", "federation.toml"]
-        ways["simulate"] = partial(command, root, "simulate", *shares, *_flags(local))
-        ways["simulate()"] = partial(veilmine.simulate, list(shares), **local)
+        ways["simulate"] = partial(command, root, "simulate", *files.shares, *_flags(local))
+        ways["simulate()"] = partial(veilmine.simulate, list(files.shares), **local)
         ways["submit"] = partial(command, root, "submit", *analyst, *_flags(joint))
         ways["Client.run()"] = partial(client.run, **joint)
     return ways
@@ -87,16 +96,21 @@ def _peer(job: inputs.Job, python: Path, root: Path, repeats: int) -> tuple[floa
     return seconds, Answer.read(run.out)
 
 
-def _shares(job: inputs.Job, workload: Workload, root: Path) -> Sequence[Path]:
+@contextmanager
+def _files(job: inputs.Job, workload: Workload, root: Path) -> Iterator[Files]:
     if job.data.tables:
-        return job.data.tables
+        yield Files(None, job.data.tables, dict(sources.LONG))
+        return
     command(root, "split", job.data.pooled, *workload.split, "--out", "shares")
-    return sorted((root / "shares").glob("party-*"))
+    baskets = [job.data.pooled, *sorted((root / "shares").glob("party-*"))]
+    pooled, *shares = (workload.form.of(it, root) for it in baskets)
+    with DaskCluster(root) if workload.on_dask else nullcontext() as cluster:
+        scheduler = {"scheduler": cluster.address} if cluster else {}
+        yield Files(pooled, shares, {**workload.form.reading, **scheduler})
 
 
 def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int) -> Iterator[str]:
-    job = inputs.Job(workload.data(data, root), workload.min_support)
-    shares, out = _shares(job, workload, root), root / "out"
+    job, out = inputs.Job(workload.data(data, root), workload.min_support), root / "out"
     peer, answer = _peer(job, python, root, repeats)
 
     cost = {}  # of the latest run
@@ -107,19 +121,22 @@ def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int)
         shutil.rmtree(out)  # the next must write its own
 
     with (
-        running(root, shares, _flags(_KEYED) if job.data.tables else (), _POLICY),
+        _files(job, workload, root) as files,
+        running(root, files.shares, _flags(files.reading), _POLICY),
         veilmine.Client(root / "ann", root / "federation.toml") as client,
     ):
         for number, (name, given) in enumerate(workload.jobs.items()):
-            options: dict[str, Any] = {"min_support": job.min_support, "out": out, **given}
-            if "top_k" in options:
-                options = {"top_k": len(answer.itemsets), "out": out}
+            options: dict[str, Any] = {"out": out, **given}
+            if "top_k" not in options:
+                options["min_support"] = job.min_support
+            elif options["top_k"] is True:
+                options["top_k"] = len(answer.itemsets)
             if "epsilon" in options:
                 options["catalogue"] = inputs.catalogue(job.data.pooled, root)
-            ways = _ways(root, job, shares, client, options)
+            ways = _ways(root, files, client, options)
             if number == 0:  # the services and this process have yet to load code and data
-                _seconds(ways["Client.run()"], 1, partial(check, given))
-                _seconds(ways.get("mine()", ways["simulate()"]), 1, partial(check, given))
+                for way in ways.keys() & {"mine()", "simulate()", "Client.run()"}:
+                    _seconds(ways[way], 1, partial(check, given))
             times = {it: _seconds(way, repeats, partial(check, given)) for it, way in ways.items()}
             cells = [f"{times[it]:.2f}" if it in times else "" for it in WAYS]
             worst = max(times.values()) / peer
