@@ -9,6 +9,8 @@ from network import Network, is_uniform, looks_uniform, switch_off
 from reference import joined, released
 
 from veilmine.core.errors import ViolationError
+from veilmine.core.privacy import noise as noise_module
+from veilmine.core.privacy.noise import UNIT
 from veilmine.core.protocols import compaction, products
 from veilmine.protos.wire_pb2 import Vector
 
@@ -56,16 +58,32 @@ def test_counts_that_need_a_wide_ring():
 def test_it_sends_less_and_gives_way_when_the_parts_would_not_fit(monkeypatch):
     parts = strangers(2, 200, 4000, 30, 2)
     few, (release, *_) = mined(parts, min_count=10)
-    monkeypatch.setattr(compaction, "MOST_BITS", 0)
+    monkeypatch.setattr(compaction, "_MOST_BITS", 0)
     many, (other, *_) = mined(parts, min_count=10)
     assert released(release) == released(other)
     assert 3 * len(few.wire()) < len(many.wire())
 
 
-def test_a_private_job_never_shows_the_size_of_its_join():
-    network, _ = mined(strangers(2, 300, 3000, 2, 2), min_count=100, epsilon=100)
-    assert network.vectors(Vector.MATCHED)
-    assert {len(it) for it in network.vectors(Vector.SLOTS)} == {4 * 3300}
+@pytest.mark.parametrize("parties", [2, 3])
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_spare_slots_count_for_nothing_in_a_private_job(parties, delta):
+    parts = strangers(parties, 300, 3000, 2, 1)
+    options = {"min_count": 50, "epsilon": 1e6, "delta": delta, "catalogue": ["0", "1"]}
+    network, (release, *_) = mined(parts, max_length=2, **options)
+    assert not network.vectors(Vector.MATCHED)
+    assert released(release) == reference.frequent(joined(parts), 50, 2)
+
+
+def test_a_private_jobs_list_follows_from_the_noisy_size_alone(monkeypatch):
+    def length(shared, noise, delta):
+        draws = iter([np.array([noise * UNIT])])
+        monkeypatch.setattr(noise_module, "_draw", lambda n, *_: next(draws, np.zeros(n, np.int64)))
+        parts = strangers(2, shared, 3300 - shared, 2, 2)
+        network, _ = mined(parts, min_count=100, epsilon=50, delta=delta, catalogue=["0", "1"])
+        return len(network.vectors(Vector.SLOTS)[-1]) // 4
+
+    assert 305 < length(300, 5, 1e-6) == length(310, -5, 1e-6) < 400
+    assert length(300, 0, 0) == length(900, 0, 0) == 3300
 
 
 def seen(*kinds):
@@ -91,16 +109,17 @@ def test_together_they_can(monkeypatch):
     assert not any(map(looks_uniform, seen(Vector.PART)))
 
 
-def routes(matched, network):
+def routes(matched, network, spare=0):
+    shape = compaction.Shape(len(matched), spare or sum(matched), spare)
     return network.play(
-        lambda hub: compaction.deal_routes(hub, np.array(matched, bool)),
-        lambda party: compaction.take_route(party, len(matched), sum(matched)),
+        lambda hub: compaction.deal_routes(hub, np.array(matched, bool), shape),
+        lambda party: compaction.take_route(party, shape),
     )[1:]
 
 
-def test_the_last_partys_list_does_not_depend_on_which_slots_matched():
-    matched = [0] * 23 + [1]
-    assert is_uniform([routes(matched, Network(2))[-1] for _ in range(600)])
+@pytest.mark.parametrize(("matched", "spare"), [([0] * 23 + [1], 0), ([0] * 23, 1)])
+def test_the_last_partys_list_does_not_depend_on_which_slots_matched(matched, spare):
+    assert is_uniform([routes(matched, Network(2), spare)[-1] for _ in range(600)])
 
 
 def test_a_list_of_slots_that_do_not_exist_is_refused():

@@ -40,6 +40,7 @@ _ROWS_SHARE = Fraction(1, 50)
 _SCREENING_SHARE = Fraction(1, 5)
 _ITEMS_SHARE = Fraction(1, 5)  # of what is left: a row holds few items, but many pairs
 _LEVEL_SHARE = Fraction(1, 2)  # likewise; the depth is not known beforehand
+_NEGLIGIBLE = 1e-60  # a chance that the margin in `noise` covers
 _MOST_COUNT = 1 << 32  # no join is larger, and more noise would not fit in a word
 
 
@@ -52,6 +53,9 @@ async def mine_privately(
         rows = float((await noise.total(np.array([table.rows * UNIT]), 1, _ROWS_SHARE))[0])
     # A size that noise alone explains is reported as an empty join.
     transactions = round(rows) if rows > max(0.5, 2 * noise.error(1, _ROWS_SHARE)) else 0
+    # At δ = 0 no chance of failure is allowed, so the noisy size bounds nothing.
+    margin = noise.tail(_NEGLIGIBLE) * noise.error(1, _ROWS_SHARE)
+    table.narrow(table.slots if noise.accountant.pure else max(1, math.ceil(rows + margin)))
     oracle = _Capped(pool, table, noise, baskets, job, transactions)
     itemsets = untagged(await search(oracle, job, meter), pool.roster)
     swamped_length = oracle.swamped_length
@@ -139,7 +143,7 @@ class _Capped:
 
         if self._pool.index is not None:
             baskets = truncated(baskets, caps[self._pool.index])
-        bits = int(self._table.slots + 50 * error + 1).bit_length() + 1
+        bits = int(self._table.most + 50 * error + 1).bit_length() + 1
         alone = count(baskets, candidates)
         shares = np.concatenate(
             [

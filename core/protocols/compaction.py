@@ -1,4 +1,4 @@
-"""Products over the matched slots alone, when an exact inner join is small.
+"""Products over the matched slots of an inner join alone.
 
 Parts pass through every party in turn, as bits. Each party but the last shuffles the slots by its
 dealer seed; the last keeps those that the coordinator lists; and each adds a mask from its seed.
@@ -6,13 +6,15 @@ The coordinator takes the same steps on zeros, so it ends with the mask M and th
 b = x ^ M. It deals shares of M, which make shares of x = b + (1 - 2b) M, and `products` does the
 rest. A part costs a bit for each slot, where it would cost a word.
 
-Who learns what: no more than in `products`, since the join's size is released. A group that lacks
-one party lacks a mask on every vector, and either a shuffle or the list; so the list is a uniformly
-random set to it. The coordinator sees the parts only under a further mask from the group key.
+Who learns what: no more than in `products`. The list's length follows from the release: it is the
+join's size or, in a private job, a bound on it that empty slots fill. A group that lacks one party
+lacks a mask on every vector, and either a shuffle or the list; so the list is a uniformly random
+set to it. The coordinator sees the parts only under a further mask from the group key.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -34,47 +36,63 @@ from veilmine.core.protocols.session import Hub, Party
 from veilmine.protos.wire_pb2 import Vector
 
 _WORD = 64  # parts that travel together, a word for each slot
-MOST_BITS = 1 << 31  # of the compacted parts, which are all held at once
+_MOST_BITS = 1 << 31  # of the compacted parts, which are all held at once
 
 
-def pays(parties: int, slots: int, size: int, bits: int, length: int) -> bool:
-    """Whether this sends clearly less than `products` does, for candidates of `length` items."""
-    word = 8 * word_type(bits).itemsize
-    compacted = 2 * parties * slots + (1 if length == 1 else 2 * parties + 1) * size * word
-    return 5 * compacted < 4 * parties * slots * word
+class Shape(NamedTuple):
+    """Every member knows these."""
+
+    slots: int
+    kept: int  # the join's size, or a bound on it
+    spare: int  # empty slots that are added, from which the coordinator fills up to that bound
+
+    @property
+    def length(self) -> int:
+        return self.slots + self.spare
 
 
-async def take_route(party: Party, slots: int, size: int) -> Ints:
+def pays(plan: Plan, direct: Plan, shape: Shape, bits: int) -> bool:
+    """Whether `plan` fits, and sends clearly less than `direct` does over all slots."""
+    parties, parts, word = len(plan.parts), plan.first_shared, 8 * word_type(bits).itemsize
+    opened = 0 if plan.single else 2 * parties * plan.vectors
+    compacted = 2 * parties * parts * shape.length + (parts + opened) * shape.kept * word
+    relayed = parties * (2 * direct.vectors - parts) * shape.slots * word
+    return 3 * compacted < 2 * relayed and parts * shape.kept <= _MOST_BITS
+
+
+async def take_route(party: Party, shape: Shape) -> Ints:
     """The slots that this party passes on, in order. One route serves the whole job."""
     if not party.is_last:
-        return shuffled(slots, party.dealer)
-    kept = await party.channel.receive_vector(Vector.SLOTS, size, np.uint32)
-    if kept.max() >= slots:
+        return shuffled(shape.length, party.dealer)
+    kept = await party.channel.receive_vector(Vector.SLOTS, shape.kept, np.uint32)
+    if kept.max() >= shape.length:
         raise party.channel.violation("it listed a slot that does not exist")
     return kept.astype(np.int64)
 
 
-async def deal_routes(hub: Hub, matched: Bools) -> list[Ints]:
-    shuffles = [shuffled(len(matched), dealer) for dealer in hub.dealers[:-1]]
+async def deal_routes(hub: Hub, matched: Bools, shape: Shape) -> list[Ints]:
+    wanted = np.append(matched, np.arange(shape.spare) < shape.kept - matched.sum())
+    shuffles = [shuffled(shape.length, dealer) for dealer in hub.dealers[:-1]]
     for shuffle in shuffles:
-        matched = matched[shuffle]
-    kept = np.flatnonzero(matched)
+        wanted = wanted[shuffle]
+    kept = np.flatnonzero(wanted)
+    assert len(kept) == shape.kept
     await hub.channels[-1].send_vector(Vector.SLOTS, kept.astype(np.uint32))
     return [*shuffles, kept]
 
 
 async def share_counts(
-    party: Party, plan: Plan, columns: Words, route: Ints, slots: int, size: int, bits: int
+    party: Party, plan: Plan, columns: Words, route: Ints, shape: Shape, bits: int
 ) -> Words:
     """A party's side: its shares of the counts, modulo 2^bits. `columns` has its items' bitmaps."""
     dtype, parts = word_type(bits), plan.first_shared
-    hidden = await _compact(party, plan, columns, route, slots, size)
+    hidden = await _compact(party, plan, columns, route, shape)
     shares = np.zeros(plan.candidates, dtype)
 
     def operands(_: Terms) -> list[tuple[Words, Words]]:
         return [(masked, masked + masks if party.is_first else masks), (masks, masked)]
 
-    for block in products.slot_blocks(plan, size, dtype):
+    for block in products.slot_blocks(plan, shape.kept, dtype):
         b = _bits(hidden, block, dtype)
         own = (1 - 2 * b) * await dealt(party, b.shape, dtype)
         if party.is_first:
@@ -106,11 +124,10 @@ async def deal_counts(hub: Hub, plan: Plan, routes: Sequence[Ints], bits: int) -
     return shares
 
 
-async def _compact(
-    party: Party, plan: Plan, columns: Words, route: Ints, slots: int, size: int
-) -> Words:
+async def _compact(party: Party, plan: Plan, columns: Words, route: Ints, shape: Shape) -> Words:
     """b, as a bitmap for each part."""
-    hidden = np.zeros((plan.first_shared, -(-size // _WORD)), np.uint64)
+    slots = shape.length
+    hidden = np.zeros((plan.first_shared, -(-shape.kept // _WORD)), np.uint64)
     for owner, items, rows in _groups(plan):
         dtype = word_type(len(items))
         if owner == party.index:

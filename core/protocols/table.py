@@ -15,6 +15,7 @@ from veilmine.core.job import Job
 from veilmine.core.mining.candidates import Candidates, Listed
 from veilmine.core.mining.counting import bitmaps
 from veilmine.core.protocols import compaction, join, products
+from veilmine.core.protocols.compaction import Shape
 from veilmine.core.protocols.factoring import Plan, factor
 from veilmine.core.protocols.secure_sum import word_type
 from veilmine.core.protocols.session import Hub, Party
@@ -33,9 +34,15 @@ class Table(ABC):
     def __init__(self, job: Job, parties: int, slots: int, rows: int) -> None:
         self.slots = slots
         self.rows = rows  # this member's term of the join's size
-        self.size: int | None = None  # that size, once it has been released exactly
+        self.most = slots  # a public bound on that size
+        self._exact = job.epsilon is None
         self._outer = job.join == "outer"
         self._parties = parties
+
+    def narrow(self, most: int) -> None:
+        """Take the released size of an exact join, or a bound on a private one."""
+        if not self._outer:  # a private join has a slot for each row of each party
+            self.most = most if self._exact else min(most, self.slots // self._parties)
 
     async def shares(
         self, baskets: Baskets, owners: Ints, candidates: Listed, alone: Ints, bits: int
@@ -45,25 +52,23 @@ class Table(ABC):
         `baskets` are this member's rows over all members' items, and `alone` its counts in them.
         """
         items = candidates.items
-        if self._outer or self.size == self.slots:  # every slot counts
+        if self._outer or (self._exact and self.most == self.slots):  # every slot counts
             shares, spanned = alone.astype(word_type(bits)), owners[items]
             if len(joint := np.flatnonzero((spanned != spanned[:, :1]).any(axis=1))):
                 plan = factor(items[joint], owners, self._parties, masked=False)
                 shares[joint] = await self._multiply(baskets, plan, bits)
             return shares
-        if self.size and compaction.pays(
-            self._parties, self.slots, self.size, bits, candidates.length
-        ):
-            plan = factor(items, owners, self._parties, masked=False)
-            if plan.first_shared * self.size <= compaction.MOST_BITS:
-                return await self._compacted(baskets, plan, self.size, bits)
-        return await self._multiply(baskets, factor(items, owners, self._parties, True), bits)
+        plan, direct = (factor(items, owners, self._parties, masked) for masked in (False, True))
+        shape = Shape(self.slots, self.most, 0 if self._exact else self.most)
+        if shape.kept and compaction.pays(plan, direct, shape, bits):
+            return await self._compacted(baskets, plan, shape, bits)
+        return await self._multiply(baskets, direct, bits)
 
     @abstractmethod
     async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words: ...
 
     @abstractmethod
-    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words: ...
+    async def _compacted(self, baskets: Baskets, plan: Plan, shape: Shape, bits: int) -> Words: ...
 
 
 class PartyTable(Table):
@@ -81,12 +86,11 @@ class PartyTable(Table):
         columns = bitmaps(baskets, self._slot_of_row, self.slots)
         return await products.share_counts(self._party, plan, columns, self.slots, bits)
 
-    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words:
-        party, slots = self._party, self.slots
+    async def _compacted(self, baskets: Baskets, plan: Plan, shape: Shape, bits: int) -> Words:
         if self._route is None:
-            self._route = await compaction.take_route(party, slots, size)
-        columns = bitmaps(baskets, self._slot_of_row, slots)
-        return await compaction.share_counts(party, plan, columns, self._route, slots, size, bits)
+            self._route = await compaction.take_route(self._party, shape)
+        columns = bitmaps(baskets, self._slot_of_row, shape.length)
+        return await compaction.share_counts(self._party, plan, columns, self._route, shape, bits)
 
 
 class HubTable(Table):
@@ -104,6 +108,7 @@ class HubTable(Table):
     async def _multiply(self, baskets: Baskets, plan: Plan, bits: int) -> Words:
         return await products.deal_counts(self._hub, plan, self._matched, bits)
 
-    async def _compacted(self, baskets: Baskets, plan: Plan, size: int, bits: int) -> Words:
-        self._routes = self._routes or await compaction.deal_routes(self._hub, self._matched)
+    async def _compacted(self, baskets: Baskets, plan: Plan, shape: Shape, bits: int) -> Words:
+        if not self._routes:
+            self._routes = await compaction.deal_routes(self._hub, self._matched, shape)
         return await compaction.deal_counts(self._hub, plan, self._routes, bits)

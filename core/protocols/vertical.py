@@ -37,7 +37,8 @@ async def mine_exactly(
 ) -> Release:
     """Every member's side; the coordinator has no baskets."""
     with meter.phase("rows"):
-        transactions = table.size = await pool.open_rows(table.rows, job)
+        transactions = await pool.open_rows(table.rows, job)
+    table.narrow(transactions)
     rounds = partial(_Rounds, pool, table, baskets, transactions)
     release = await search_exactly(rounds, transactions, job, meter, pool.min_count)
     return replace(release, itemsets=untagged(release.itemsets, pool.roster))
