@@ -4,6 +4,7 @@ import datetime
 import math
 import numbers
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -33,6 +34,14 @@ def spelling(item: Any) -> str | None:
         return ""
     # Padding rows with NaN turns whole numbers into floats.
     return str(math.floor(item)) if float(item).is_integer() else None
+
+
+def cell_texts(values: Sequence[Any]) -> Sequence[str]:
+    """Nearly always the values are all text or all whole numbers, and need no look one by one."""
+    kinds = set(map(type, values))
+    if kinds == {str} and BETWEEN not in "".join(values):
+        return values
+    return list(map(str if kinds == {int} else cell_text, values))
 
 
 def cell_text(value: Any) -> str:

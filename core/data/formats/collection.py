@@ -2,13 +2,12 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
-from itertools import chain
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import offsets_of
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
@@ -25,24 +24,23 @@ def read_collection(source: Any, reading: Reading) -> Baskets:
             "The data must be a path, a data frame, a list of baskets (each a list of items) or a"
             f" mapping from keys to baskets; got {type(source).__name__}."
         )
-    baskets: list[list[Any]] = []
+    # One flat list: with a list for each basket, the garbage collector would take most of the time.
+    entries: list[Any] = []
+    offsets = [0]
     for basket in source:
-        if type(basket) is not list:
-            if not _is_collection(basket):
-                raise InputError(
-                    f"The basket at index {len(baskets)} is of type {type(basket).__name__}."
-                    " Give each basket as a list of items, as in [['milk', 'tea'], ['jam']]."
-                )
-            basket = list(basket)
-        baskets.append(basket)
-    lengths = np.fromiter(map(len, baskets), np.int64, len(baskets))
-    entries = list(chain.from_iterable(baskets))
+        if type(basket) is not list and not _is_collection(basket):
+            raise InputError(
+                f"The basket at index {len(offsets) - 1} is of type {type(basket).__name__}."
+                " Give each basket as a list of items, as in [['milk', 'tea'], ['jam']]."
+            )
+        entries.extend(basket)
+        offsets.append(len(entries))
 
     if not set(map(type, entries)) <= {str, int}:
         spelt = list(map(spelling, entries))
         if None in spelt:
             at = spelt.index(None)
-            row = np.searchsorted(offsets_of(lengths), at, "right") - 1
+            row = np.searchsorted(offsets, at, "right") - 1
             raise InputError(
                 f"The basket at index {row} holds a value of type {type(entries[at]).__name__}."
                 " Give each item as text or a whole number."
@@ -52,12 +50,12 @@ def read_collection(source: Any, reading: Reading) -> Baskets:
     codes = np.fromiter(map(code_of.__getitem__, entries), np.int32, len(entries))
     spellings = list(map(str, code_of))
     if reading.shape is None and {"0", "1"} == set(spellings):
-        _refuse_matrix(baskets)
+        _refuse_matrix([entries[start:stop] for start, stop in pairwise(offsets)])
     try:
         names, indices = numbered(pl.Series(spellings, dtype=pl.String), reading.missing)
     except UnicodeError:
         raise InputError("An item is not valid Unicode. Check how the data was decoded.") from None
-    return Baskets.from_runs(names.to_list(), lengths, codes, indices)
+    return Baskets.from_runs(names.to_list(), np.diff(offsets), codes, indices)
 
 
 def _refuse_matrix(baskets: list[list[Any]]) -> None:

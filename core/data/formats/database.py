@@ -16,7 +16,7 @@ from veilmine.core.data.text import opened
 from veilmine.core.errors import InputError
 from veilmine.core.extras import require
 
-_BATCH = 50_000  # rows
+_BATCH = 2000  # rows
 _PASSWORD = re.compile(r":/+[^/@]*:.*@|password *=", re.IGNORECASE | re.DOTALL)
 _POSTGRESQL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _READS = {

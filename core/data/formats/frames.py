@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from veilmine.core.data.tables.table import Cells, Coded, Table, looked_up
 from veilmine.core.data.text import content_of
 from veilmine.core.data.vocabulary import numbered
 from veilmine.core.errors import InputError
-from veilmine.core.names import BETWEEN, cell_text, tidy_name
+from veilmine.core.names import BETWEEN, cell_text, cell_texts, tidy_name
 
 MAX_ROWS = 200_000_000  # of a Parquet file or a query, whose size shows no other way
 _SAMPLE = 300  # rows
@@ -181,9 +182,9 @@ class RowsTable(_TypedTable):
     def extend(self, rows: Sequence[Sequence[Any]]) -> None:
         self._height += len(rows)
         _check_height(self.name, self._height)
-        for at, values in enumerate(zip(*rows, strict=True)):
+        for at, column in enumerate(self._columns):
             try:
-                self._columns[at].append(_texts(values))
+                column.append(_texts(map(itemgetter(at), rows)))
             except ValueError as fault:
                 self._faults[at] = fault
 
@@ -260,7 +261,7 @@ def _check_height(name: str, rows: int) -> None:
 
 
 def _texts(values: Iterable[Any]) -> pl.Series:
-    return pl.Series(list(map(cell_text, values)), dtype=pl.String)
+    return pl.Series(cell_texts(list(values)), dtype=pl.String)
 
 
 def _numbered(columns: int) -> list[str]:

@@ -1,23 +1,25 @@
 """JSON Lines: an object for each row, or an array for each basket."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from veilmine.core.data.formats.frames import RowsTable
 from veilmine.core.data.options import Reading
 from veilmine.core.data.tables.table import Table
 from veilmine.core.data.text import Text
-from veilmine.core.names import cell_text
+from veilmine.core.names import cell_texts
 
 _REMEDY = "JSON Lines has one whole object on every line, or one array of items on every line."
 
 
-def read_json_lines(text: Text, reading: Reading) -> Table | list[list[str]]:
+def read_json_lines(text: Text, reading: Reading) -> Table | Iterator[Sequence[str]]:
     # Not Polars' reader, which rounds a long id in a column that has a float, and names no line.
-    records = list(_records(text))
-    if isinstance(records[0], list):
-        return records
+    lines = _records(text)
+    if isinstance(first := next(lines), list):
+        return chain([first], lines)
+    records = [first, *lines]
     header = list({name: None for record in records for name in record})
     table = RowsTable(str(text.path), header, reading)
     table.extend([tuple(map(record.get, header)) for record in records])
@@ -36,6 +38,6 @@ def _records(text: Text) -> Iterator[Any]:
                 raise ValueError("the lines are not all objects or all arrays")
             if kind is list and list in map(type, record):
                 raise ValueError("an array inside an array")
-            yield list(map(cell_text, record)) if kind is list else record
+            yield cell_texts(record) if isinstance(record, list) else record
         except (ValueError, RecursionError) as error:
             raise text.error(number, f"{getattr(error, 'msg', error)}. {_REMEDY}") from None
