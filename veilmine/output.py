@@ -2,7 +2,6 @@
 
 import json
 import platform
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,15 +17,13 @@ from veilmine.core.options import as_options, parse
 from veilmine.options import Output
 from veilmine.report.page import page
 from veilmine.result import Result
+from veilmine.spreadsheet import in_json
 from veilmine.staging import staged
 from veilmine.tables import Columns, Spell
 
 FORMAT_VERSION = 1
 
 _ROWS = 1 << 17  # written at a time
-
-# Where the list separator is a semicolon, a spreadsheet starts a new cell at one, even in quotes.
-_BEFORE_FORMULA = re.compile(r";(?=\s*[-+=@])")
 
 Frames = Iterator[pl.DataFrame]
 
@@ -80,9 +77,7 @@ def _run_record(result: Result, files: list[str]) -> dict[str, Any]:
 def _spelling(format: str, itemsets: Itemsets, names: Sequence[str]) -> Spell:
     """Every itemset as the format shows it, by id: spelled once, however many rules use it."""
     if format == "csv":
-        names = [
-            _BEFORE_FORMULA.sub(r"\\u003b", json.dumps(it, ensure_ascii=False)) for it in names
-        ]
+        names = list(map(in_json, names))
     elif format == "spmf":
         names = [str(number) for number in range(1, len(names) + 1)]
     words = pl.Series(names, dtype=pl.String)

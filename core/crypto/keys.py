@@ -16,14 +16,6 @@ KEY_BYTES = 32
 _ZEROS = memoryview(bytes(1 << 16))
 
 
-def digest(*fields: bytes) -> bytes:
-    """SHA-256 of the fields, each after its length, so that no two lists hash alike."""
-    state = hashes.Hash(hashes.SHA256())
-    for field in fields:
-        state.update(len(field).to_bytes(8) + field)
-    return state.finalize()
-
-
 def derive(secret: bytes, context: bytes, purpose: str) -> bytes:
     """A key for one purpose in one session."""
     info = f"veilmine {purpose}".encode()

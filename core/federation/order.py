@@ -1,6 +1,5 @@
 """An analyst's signed request for a job. Parties need not take the coordinator's word."""
 
-import hashlib
 import json
 import re
 import secrets
@@ -8,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from veilmine.core.crypto.digest import digest
 from veilmine.core.crypto.identity import ANALYST, Federation, Identity, Member
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
@@ -104,6 +104,4 @@ class Order:
 
 
 def _statement(body: bytes) -> bytes:
-    """As `keys.digest`, whose module would load numpy before the job is on its way."""
-    fields = b"veilmine order", body
-    return hashlib.sha256(b"".join(len(it).to_bytes(8) + it for it in fields)).digest()
+    return digest(b"veilmine order", body)

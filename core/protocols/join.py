@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from veilmine.core.arrays import Bools, Ints, Words, offsets_of, run_starts
-from veilmine.core.crypto.keys import Stream, digest, keyed_hashes
+from veilmine.core.crypto.digest import digest
+from veilmine.core.crypto.keys import Stream, keyed_hashes
 from veilmine.core.data.dataset import KEY_RULES, Dataset
 from veilmine.core.errors import InputError
 from veilmine.core.protocols.channel import Channel

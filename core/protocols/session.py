@@ -18,8 +18,9 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from veilmine.core.arrays import Words
+from veilmine.core.crypto.digest import digest
 from veilmine.core.crypto.identity import Federation, Identity, Member
-from veilmine.core.crypto.keys import KEY_BYTES, Stream, derive, digest
+from veilmine.core.crypto.keys import KEY_BYTES, Stream, derive
 from veilmine.core.errors import VersionError
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from typing import Any
 
-from veilmine.core.crypto.keys import digest
+from veilmine.core.crypto.digest import digest
 from veilmine.core.randomization.hashing import Hashed
 from veilmine.core.randomization.matrices import Matrix
 from veilmine.core.randomization.mechanisms import Columns, Flip, Joint, Mask, Mechanism

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine import __version__, api
-from veilmine.core.crypto.keys import digest
+from veilmine.core.crypto.digest import digest
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Splitting
 from veilmine.core.errors import InputError, LimitError, VeilmineError

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from veilmine.core.crypto.keys import digest
+from veilmine.core.crypto.digest import digest
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Generating, Reading, Splitting
 from veilmine.core.data.partition import cut_vertically
