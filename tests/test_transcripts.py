@@ -159,7 +159,7 @@ def test_the_coordinator_sees_no_count_of_heavy_prefixes():
         ]
 
     assert (
-        announced(0) == announced(3000) == [256] * 6 + [1]
+        announced(0) == announced(3000) == [256] * 8 + [1]
     )  # about 70 prefixes are heavy by chance
 
 

@@ -86,10 +86,10 @@ async def assist(hub: Hub, least: int, most: int) -> dict[str, int]:
 
 
 def _step(depth: int, size: int) -> int:
-    """Bits to add to each prefix: few rounds while they are cheap, and small ones otherwise."""
+    """Bits to add to each prefix. Each doubles the tests, and a smaller test takes fewer rounds."""
     if depth == 0:
         return 16
-    return min(_HASH_BITS - depth, max(4, min(8, 19 - size.bit_length())))
+    return min(_HASH_BITS - depth, max(4, min(6, 19 - size.bit_length())))
 
 
 def _padded(heavy: int) -> int:

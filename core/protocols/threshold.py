@@ -28,7 +28,7 @@ from veilmine.core.protocols.session import Hub, Party
 
 _LESS, _EQUAL = 0, 1
 _NARROW = 3  # bits in a digit whose table costs less than the ANDs it saves
-_TABLE_WORDS = 1 << 14
+_TABLE_WORDS = 1 << 15
 _BLOCK = 1 << 22  # numbers in one pass of the rounds, which bounds memory
 
 
