@@ -48,7 +48,7 @@ class Files(NamedTuple):
     reading: dict[str, Any]
 
 
-def _flags(options: Mapping[str, Any]) -> list[str]:
+def flags(options: Mapping[str, Any]) -> list[str]:
     return [
         f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
         for name, value in options.items()
@@ -61,18 +61,16 @@ def _ways(
     """The interfaces that take these options."""
     ways: dict[str, Callable[[], object]] = {}
     if files.pooled and "protocol" not in options:
-        ways["mine"] = partial(
-            command, root, "mine", files.pooled, *_flags(options | files.reading)
-        )
+        ways["mine"] = partial(command, root, "mine", files.pooled, *flags(options | files.reading))
         ways["mine()"] = partial(veilmine.mine, files.pooled, **options, **files.reading)
     if "algorithm" not in options and "mechanism" not in options:
         joint = options | ({} if "epsilon" in options else {"exact": True})
         joint |= {} if files.pooled else {"layout": "vertical"}
         local = joint | files.reading
         analyst = ["--identity", "ann", "--federation", "federation.toml"]
-        ways["simulate"] = partial(command, root, "simulate", *files.shares, *_flags(local))
+        ways["simulate"] = partial(command, root, "simulate", *files.shares, *flags(local))
         ways["simulate()"] = partial(veilmine.simulate, list(files.shares), **local)
-        ways["submit"] = partial(command, root, "submit", *analyst, *_flags(joint))
+        ways["submit"] = partial(command, root, "submit", *analyst, *flags(joint))
         ways["Client.run()"] = partial(client.run, **joint)
     return ways
 
@@ -122,7 +120,7 @@ def rows(workload: Workload, root: Path, data: Path, python: Path, repeats: int)
 
     with (
         _files(job, workload, root) as files,
-        running(root, files.shares, _flags(files.reading), _POLICY),
+        running(root, files.shares, flags(files.reading), _POLICY),
         veilmine.Client(root / "ann", root / "federation.toml") as client,
     ):
         for number, (name, given) in enumerate(workload.jobs.items()):
