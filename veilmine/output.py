@@ -1,9 +1,11 @@
 """A result as files. Names appear only inside JSON arrays, so no cell can start a formula."""
 
 import json
+import os
 import platform
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from veilmine import __version__
-from veilmine.core.arrays import blocks
+from veilmine.core.arrays import Bools, blocks
 from veilmine.core.mining.itemsets import Itemsets
 from veilmine.core.options import as_options, parse
 from veilmine.options import Output
@@ -30,7 +32,6 @@ Frames = Iterator[pl.DataFrame]
 
 def save(result: Result, folder: Path, format: str) -> None:
     format = parse(Output, {"format": format}).format
-    itemsets = result.release.itemsets
     spelled = result.tables.spelled(partial(_spelling, format))
     tables = {
         f"itemsets.{format}": _frames(len(result.itemsets), spelled.itemsets),
@@ -39,7 +40,7 @@ def save(result: Result, folder: Path, format: str) -> None:
     with staged(folder, result.inputs) as scratch:
         for name, frames in tables.items():
             if format == "spmf":
-                _write_spmf(frames, scratch / name, sorted(itemsets.names))
+                _write_spmf(frames, scratch / name, result.release.itemsets)
             else:
                 _WRITERS[format](frames, scratch / name)
         record = json.dumps(_run_record(result, list(tables)), indent=2, ensure_ascii=False)
@@ -79,7 +80,7 @@ def _spelling(format: str, itemsets: Itemsets, names: Sequence[str]) -> Spell:
     if format == "csv":
         names = list(map(in_json, names))
     elif format == "spmf":
-        names = [str(number) for number in range(1, len(names) + 1)]
+        names = list(map(str, np.cumsum(_is_released(itemsets))))
     words = pl.Series(names, dtype=pl.String)
     levels = [
         words.gather(items.ravel()).reshape(items.shape).arr.to_list() for items in itemsets.by_name
@@ -88,6 +89,14 @@ def _spelling(format: str, itemsets: Itemsets, names: Sequence[str]) -> Spell:
     if format == "csv":
         return ("[" + lists.list.join(", ") + "]").gather
     return (lists.list.join(" ") if format == "spmf" else lists).gather
+
+
+def _is_released(itemsets: Itemsets) -> Bools:
+    """For each item in order of name, whether a reported itemset holds it."""
+    released = np.zeros(len(itemsets.names), bool)
+    for start, items in zip(itemsets.starts, itemsets.by_name, strict=False):
+        released[items[itemsets.is_reported[start : start + len(items)]]] = True
+    return released
 
 
 def _frames(length: int, columns: Callable[[slice], Columns]) -> Frames:
@@ -102,19 +111,22 @@ def _write_csv(frames: Frames, path: Path) -> None:
 
 
 def _write_json(frames: Frames, path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.write("[")
-        for number, frame in enumerate(frames):
-            file.write(",\n" * (number > 0) + frame.write_json()[1:-1])
-        file.write("]\n")
+    with path.open("wb", buffering=0) as file:
+        for frame in frames:
+            start = file.tell()
+            frame.write_json(file)
+            if start:  # make one array of two, by writing over the "][" between them
+                os.pwrite(file.fileno(), b",\n", start - 1)
+        file.write(b"\n")
 
 
 def _write_parquet(frames: Frames, path: Path) -> None:
     pl.concat(frames).write_parquet(path)
 
 
-def _write_spmf(frames: Frames, path: Path, names: Sequence[str]) -> None:
+def _write_spmf(frames: Frames, path: Path, itemsets: Itemsets) -> None:
     """SPMF's items are numbers; its header lines give their names."""
+    names = compress(sorted(itemsets.names), _is_released(itemsets))
     with path.open("wb") as file:
         file.write(b"@CONVERTED_FROM_TEXT\n")
         for number, name in enumerate(names, 1):
