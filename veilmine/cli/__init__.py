@@ -3,27 +3,48 @@
 import io
 import signal
 import sys
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 
 import click
 
 from veilmine import __version__, startup
-from veilmine.cli import analyst, data, experiment, hiding, members, mining, randomized
 from veilmine.core.errors import VeilmineError, within_memory
 from veilmine.core.log import printable
 
 INTERRUPTED = 130
 
+_MODULES = ("mining", "analyst", "members", "data", "hiding", "randomized", "experiment")
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _Commands(Mapping[str, click.Command]):
+    """Those of `_MODULES`, which load in that order and only until the one wanted is found."""
+
+    def _found(self) -> Iterator[click.Command]:
+        for module in _MODULES:
+            members = vars(import_module(f"{__name__}.{module}")).values()
+            yield from (it for it in members if isinstance(it, click.Command))
+
+    def __getitem__(self, name: str) -> click.Command:
+        for command in self._found():
+            if command.name == name:
+                return command
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return (str(command.name) for command in self._found())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+@click.group(
+    commands=_Commands(),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="veilmine")
 def cli() -> None:
     """Mine association rules across organisations without showing each other the data."""
-
-
-for _module in (data, mining, hiding, analyst, members, randomized, experiment):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
-            cli.add_command(_command)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from veilmine import api
+import veilmine
 from veilmine.cli import terminal
 from veilmine.cli.flags import flags
 from veilmine.core.data.options import Reading, Splitting
@@ -37,7 +37,7 @@ def mine(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
 
     The result is exact unless --epsilon is given. Several files are taken together.
     """
-    show(partial(api.mine, *data), quiet, options)
+    show(partial(veilmine.mine, *data), quiet, options)
 
 
 @click.command()
@@ -54,7 +54,7 @@ def simulate(data: tuple[str, ...], quiet: bool, **options: Any) -> None:
 
     Each DATA goes to one party, or a single one is cut into --parties. Give --exact or --epsilon.
     """
-    show(partial(api.simulate, data), quiet, options)
+    show(partial(veilmine.simulate, data), quiet, options)
 
 
 @click.command()
@@ -70,7 +70,7 @@ def demo(quiet: bool, **options: Any) -> None:
         "TLS. None sees another's baskets or counts.\n"
     )
     release = {"catalogue": SHOP_ITEMS} if options["epsilon"] else {"exact": True}
-    job = partial(api.simulate, shop(_DEMO_BASKETS, seed=0), parties=3, min_support="2%")
+    job = partial(veilmine.simulate, shop(_DEMO_BASKETS, seed=0), parties=3, min_support="2%")
     show(job, quiet, options | release)
 
 
@@ -82,9 +82,7 @@ def preview(**options: Any) -> None:
 
     It reads no data and spends no budget. Leave out --items if there will be no catalogue.
     """
-    from veilmine.forecast import preview
-
-    click.echo(preview(**options))
+    click.echo(veilmine.preview(**options))
 
 
 def show(run: Callable[..., "Result"], quiet: bool, options: dict[str, Any]) -> None:
