@@ -12,6 +12,7 @@ from veilmine.core.options import (
     as_options,
     choice,
     flag_of,
+    is_off,
     name_list,
     names_of,
     number,
@@ -268,8 +269,10 @@ VIEW_OPTIONS = (
 
 
 def overriding(saved: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, Any]:
-    """A flag also replaces a saved option that it would contradict."""
-    overruled = {it for pair in EXCLUSIVE if not flags.keys().isdisjoint(pair) for it in pair}
+    """A flag also replaces a saved option that it would contradict. One that is off does not."""
+    on = {name for name, value in flags.items() if not is_off(value)}
+    pairs = [*EXCLUSIVE, ("header", "no_header")]
+    overruled = {name for pair in pairs if on.intersection(pair) for name in pair}
     return {name: value for name, value in saved.items() if name not in overruled} | dict(flags)
 
 

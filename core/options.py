@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import difflib
 import math
 import numbers
 import os
@@ -46,6 +45,8 @@ def names_of(kind: type[Any]) -> list[str]:
 
 def nearest(value: object, known: Iterable[str]) -> str | None:
     """The spelling that was probably meant."""
+    import difflib  # only mistakes need it
+
     return next(iter(difflib.get_close_matches(str(value), list(known), n=1)), None)
 
 
@@ -73,9 +74,17 @@ def parse(kind: type[T], given: Mapping[str, Any], spell: Callable[[str], str] =
 
 
 def switch(value: Any) -> bool:
-    if type(value).__name__ != "bool":  # numpy's has this name too
+    if not _is_bool(value):
         raise ValueError("must be true or false")
     return bool(value)
+
+
+def is_off(value: Any) -> bool:
+    return _is_bool(value) and not value
+
+
+def _is_bool(value: Any) -> bool:
+    return type(value).__name__ == "bool"  # numpy's has this name too
 
 
 def text(value: Any) -> str:
@@ -135,9 +144,11 @@ def whole(least: int, most: int = 2**62) -> Converter:
 def name_list(value: Any) -> tuple[str, ...]:
     """Names as a list, or as one line of CSV: `milk,"bread, sliced"`."""
     if isinstance(value, str):
-        value = [
-            name for line in csv.reader(value.splitlines(), skipinitialspace=True) for name in line
-        ]
+        lines = csv.reader(value.splitlines(), skipinitialspace=True)
+        try:
+            value = [name for line in lines for name in line]
+        except csv.Error:
+            raise ValueError("must be shorter names, with commas between") from None
     elif isinstance(value, numbers.Real):
         value = [value]
     if not isinstance(value, Iterable) or isinstance(value, bytes):

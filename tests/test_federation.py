@@ -23,6 +23,7 @@ from veilmine.core.crypto.identity import Identity, Member
 from veilmine.core.federation import files
 from veilmine.core.federation.order import Order
 from veilmine.core.federation.tls import ROUNDS, channel_settings
+from veilmine.core.protocols.session import VERSION
 from veilmine.party.audit import Audit
 from veilmine.party.ledger import Ledger, spent
 from veilmine.protos.service_pb2 import Chunk, Greeting, JobId, Presence
@@ -176,6 +177,28 @@ def test_labels_of_a_job_file_in_its_encoding(members, tmp_path):
     assert set().union(*itemsets_of(again)) == {"čaj", "c"}
 
 
+def test_a_job_file_is_read_as_simulate_reads_it(members, tmp_path):
+    (tmp_path / "own.csv").write_text("id,name\na,tea\n")
+    (tmp_path / "flag.csv").write_text("id,name\na,milk\n")
+    (tmp_path / "rules.csv").write_text("a,b\n")
+    (job := tmp_path / "job.toml").write_text(
+        'bins = {age = [18, 65]}\n[[party]]\ndata = "rules.csv"\nlabels = "own.csv"\n'
+    )
+    result = members.run(job=job, labels=tmp_path / "flag.csv", **JOB)
+    assert set().union(*itemsets_of(result)) == {"milk", "b", "c"}
+    with pytest.raises(veilmine.InputError, match="overwrite"):
+        members.run(job=job, out=tmp_path, **JOB)
+    with pytest.raises(veilmine.InputError, match="Give it its `name`"):
+        members.run(job=job, layout="vertical", exclude="tea", **JOB)
+
+
+@pytest.mark.parametrize("line", ["submit --exact --min-count 10 --detach", "jobs list"])
+def test_out_is_refused_where_nothing_would_be_written(members, line):
+    done = members.command(f"{line} --out out --identity ann --federation federation.toml")
+    assert done.status == 2
+    assert "jobs fetch" in done.error
+
+
 def test_a_job_is_submitted_before_numpy_loads(members):
     (members.root / "light.toml").write_text("exact = true\nmin_count = 10")
     line = "submit light.toml --detach --identity ann --federation federation.toml"
@@ -282,7 +305,7 @@ def test_roles(members):
         JobsStub(channel).Submit(iter([Chunk(data=order_by(members, "ann").terms)]))
 
     def attend(channel):
-        next(JobsStub(channel).Attend(Presence(version=1)))
+        next(JobsStub(channel).Attend(Presence(version=VERSION)))
 
     def listing(channel):
         list(JobsStub(channel).List(JobId()))

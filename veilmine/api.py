@@ -8,6 +8,7 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,16 +17,17 @@ from veilmine.core.data.sources import is_files, is_path, is_server
 from veilmine.core.errors import InputError, within_memory
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter, Progress
-from veilmine.naming import Labels, labelled_rules, with_codes
+from veilmine.naming import Labels, labelled_rules, labels_of, with_codes
 from veilmine.options import Output
-from veilmine.request import Request, only_held_private, request
-from veilmine.simulation.cluster import Observer, OwnFile, cluster
+from veilmine.request import Request, only_held_private, refuse_inside, request
 from veilmine.simulation.options import Network
+from veilmine.staging import check_writable
 
 if TYPE_CHECKING:
     from veilmine.core.data.dataset import Dataset
     from veilmine.core.release import Release
     from veilmine.result import Result
+    from veilmine.simulation.cluster import Observer, OwnFile
 
 
 @within_memory()
@@ -47,7 +49,7 @@ def mine(*data: Any, progress: Progress | None = None, **options: Any) -> "Resul
     from veilmine.core.run import at_once, run
     from veilmine.party.data import read_site
 
-    meter, labels = Meter(progress), _labels(asked, [])
+    meter, labels = Meter(progress), _labels(asked, [None] * len(asked.sites))
     with meter.phase("read"):
         sites = asked.sites
         together = read_site([it.data for it in sites], [it.reading for it in sites])
@@ -65,7 +67,7 @@ def simulate(
     data: Any = (),
     *,
     progress: Progress | None = None,
-    observe: Observer | None = None,
+    observe: "Observer | None" = None,
     **options: Any,
 ) -> "Result":
     """Mine jointly, with a coordinator and a process for each party on this machine.
@@ -74,6 +76,8 @@ def simulate(
     `parties` parts. Say what to release: `exact=True`, or `epsilon` with a `catalogue`.
     `observe` is called with a member's name and its own costs, as each of its phases ends.
     """
+    from veilmine.simulation.cluster import cluster
+
     started = time.perf_counter()
     asked = request(_per_party(data), options, (Job, Reading, Splitting, Network, Output))
     parties = asked.party_names()
@@ -84,6 +88,9 @@ def simulate(
         raise InputError(
             "--skew, --overlap and --seed say how to cut a single data set; drop them."
         )
+    if record := asked.network.record:
+        check_writable(record, "--record")
+        refuse_inside(record, asked.inputs, "--record")
     asked = replace(asked, sites=only_held_private(asked.sites))
     meter, readings = Meter(progress), dict[int, str]()
     own_files = [len(asked.sites) > 1 and _is_own_file(site.data) for site in asked.sites]
@@ -138,6 +145,7 @@ def _sources(
     asked: Request, own_files: list[bool], readings: dict[int, str]
 ) -> "Iterable[Dataset | OwnFile]":
     from veilmine.core.data.partition import cut, cut_vertically
+    from veilmine.simulation.cluster import OwnFile
 
     several, vertical, how = len(asked.sites) > 1, asked.job.vertical, asked.splitting
     for party, site in enumerate(asked.sites):
@@ -160,18 +168,9 @@ def _sources(
             yield from cut(dataset, how.parties, how.skew, how.seed)
 
 
-def _labels(asked: Request, parties: Sequence[str]) -> "Labels":
-    labels: dict[str | None, dict[str, str]] = {}
-    for party, site in enumerate(asked.sites):
-        if site.reading.labels:
-            from veilmine.core.data.reader import read_labels
-
-            # In a vertical job a code means something at its owner only.
-            owners = [parties[party]] if len(asked.sites) > 1 and parties else parties
-            table = read_labels(site.reading.labels, site.reading.encoding)
-            for owner in owners if asked.job.vertical else [None]:
-                labels.setdefault(owner, {}).update(table)
-    return labels
+def _labels(asked: Request, parties: Sequence[str | None]) -> Labels:
+    """A single data set's reading serves all the parties that it is cut into."""
+    return labels_of(zip(parties, cycle(site.reading for site in asked.sites)), asked.job)
 
 
 def _conclude(
@@ -179,7 +178,7 @@ def _conclude(
     release: "Release",
     parties: Sequence[str],
     readings: list[str],
-    labels: "Labels",
+    labels: Labels,
     meter: Meter,
     started: float,
 ) -> "Result":

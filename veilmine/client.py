@@ -24,8 +24,8 @@ from veilmine.core.job import VIEW_OPTIONS, Conduct, Job, overriding
 from veilmine.core.log import log
 from veilmine.core.meter import Meter, Phase, Progress
 from veilmine.core.options import names_of, parse, refuse_unknown
-from veilmine.fetched import LABEL_OPTIONS, labels_of, open_result
-from veilmine.job_file import read_job_file
+from veilmine.fetched import LABEL_OPTIONS, open_result, party_labels
+from veilmine.job_file import default_name, inputs_of, read_job_file
 from veilmine.naming import with_codes
 from veilmine.options import Output
 from veilmine.protos.service_pb2 import Chunk, JobId, JobStatus, PhaseReport
@@ -44,6 +44,7 @@ _TRANSIENT = (
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.CANCELLED,
 )
+_TERMS = (*names_of(Job), *names_of(Conduct), *KEY_OPTIONS)  # the options that make an order
 _CALL_SECONDS = 30
 _FETCH_SECONDS = 600
 
@@ -87,6 +88,11 @@ class Client:
 
     def submit(self, job: Where | None = None, **options: Any) -> str:
         """Only submit it, and return its id."""
+        if options.get("out") or options.get("format"):
+            raise InputError(
+                "With --detach there is no result to write. Give --out and --format to "
+                "`veilmine jobs fetch`, or to Client.result()."
+            )
         return self._submit(_gathered(job, options)).id
 
     def result(self, id: str, *, progress: Progress | None = None, **options: Any) -> "Result":
@@ -102,11 +108,18 @@ class Client:
         return _info(self._call(lambda stub: stub.Cancel(JobId(id=id), timeout=_CALL_SECONDS)))
 
     def _submit(self, options: Mapping[str, Any]) -> Order:
-        job = parse(Job, options)
+        job, parties = parse(Job, options), list(self._federation.parties)
+        for table in options["party"] if job.vertical else ():
+            if "labels" in table and table["name"] not in parties:
+                raise InputError(
+                    f"The [[party]] with the labels {table['labels']} is not in the federation. "
+                    f"Give it its `name` there: one of {', '.join(parties)}."
+                )
         # Read now, since a bad file must not come to light after the budget is spent.
-        labels = labels_of(options, job, list(self._federation.parties))
-        options = {**options, "exclude": with_codes(job, labels).exclude}
-        order = Order.place(self._identity, self._federation, options)
+        labels = party_labels(options, job, parties)
+        terms = {name: options.get(name) for name in _TERMS}
+        terms["exclude"] = with_codes(job, labels).exclude
+        order = Order.place(self._identity, self._federation, terms)
         pieces = [Chunk(data=piece) for piece in chunks(order.terms)]
         wait = float(order.conduct.wait)
         self._call(lambda stub: stub.Submit(iter(pieces), timeout=wait + len(pieces)), wait)
@@ -194,9 +207,7 @@ class Client:
 def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any]:
     """A job file serves `simulate` too. Here, reading the data is each party's affair."""
     flags = {name: value for name, value in flags.items() if value is not None}
-    refuse_unknown(
-        flags, [*names_of(Job), *names_of(Conduct), *names_of(Output), *KEY_OPTIONS, *LABEL_OPTIONS]
-    )
+    refuse_unknown(flags, [*_TERMS, *names_of(Output), *LABEL_OPTIONS])
     saved = {} if job_file is None else read_job_file(Path(job_file))
     options, tables = overriding(saved, flags), [saved, *saved.get("party", [])]
     if any(name in table for table in tables for name in ("private", "columns")):
@@ -209,7 +220,11 @@ def _gathered(job_file: Where | None, flags: Mapping[str, Any]) -> dict[str, Any
         )
     if options.get("layout") != "vertical" and any("person" in table for table in tables):
         options.setdefault("unit", "person")
-    options["inputs"] = [job_file, options.get("catalogue")]  # which the output must not replace
+    options["inputs"] = inputs_of({"job": job_file}, flags, *tables)  # the output replaces none
+    relabelled = {name: flags[name] for name in LABEL_OPTIONS if name in flags}
+    options["party"] = [
+        {"name": default_name(table.get("data"))} | table | relabelled for table in tables[1:]
+    ]
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reader import read_catalogue
 

@@ -60,6 +60,8 @@ def preview(**options: Any) -> Preview:
     job = parse(Job, options | stand_ins)
     if plan.parties > 1:
         job.check_parties(plan.parties)
+    elif job.colluders > 1:
+        raise InputError("--colluders is for several parties; drop it, or raise --parties.")
 
     pool = Pool()
     pool.parties = plan.parties

@@ -1,10 +1,13 @@
 """The names under which items are shown: product labels, and owners where two names clash."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from veilmine.core.data.options import Reading
 from veilmine.core.job import Job
 
 if TYPE_CHECKING:
@@ -13,6 +16,23 @@ if TYPE_CHECKING:
     from veilmine.core.release import Release
 
 Labels = Mapping[str | None, Mapping[str, str]]  # by owner; None has those of a horizontal job
+
+
+def labels_of(readings: Iterable[tuple[str | None, Reading]], job: Job) -> Labels:
+    """From each party's name and reading options. In a vertical job a code is its owner's alone."""
+    labels: dict[str | None, dict[str, str]] = {}
+    read = cache(_read_labels)  # parties often share a file
+    for party, reading in readings:
+        if reading.labels:
+            own = labels.setdefault(party if job.vertical else None, {})
+            own.update(read(reading.labels, reading.encoding))
+    return labels
+
+
+def _read_labels(path: Path, encoding: str | None) -> dict[str, str]:
+    from veilmine.core.data.reader import read_labels
+
+    return read_labels(path, encoding)
 
 
 def labelled_rules(release: "Release", labels: Labels, job: Job) -> tuple["Release", "Rules"]:
@@ -59,12 +79,12 @@ def _told_apart(names: Sequence[str], longer: Sequence[str]) -> list[str]:
 
 
 def with_codes(job: Job, labels: Labels) -> Job:
-    """A job that also excludes the codes of the items that it excludes by label."""
+    """A job that also excludes the codes of the items that it excludes by label, as shown."""
     typed = set(job.exclude)
     codes = (
         code if owner is None else f"{owner}:{code}"
         for owner, table in (labels.items() if typed else ())
         for code, label in table.items()
-        if label in typed or f"{owner}:{label}" in typed
+        if typed & {label, f"{owner}:{label}", f"{label} ({code})", f"{owner}:{label} ({code})"}
     )
     return replace(job, exclude=tuple(dict.fromkeys([*job.exclude, *codes])))

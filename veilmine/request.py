@@ -1,22 +1,19 @@
 """What a user asked for, checked before any data is read or any process started."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Reading, Splitting
-from veilmine.core.data.sources import is_files, is_path, is_server, side_tables
+from veilmine.core.data.sources import is_path
 from veilmine.core.errors import InputError
-from veilmine.core.job import Job, overriding
-from veilmine.core.options import (
-    MEMBER_NAMES,
-    is_member_name,
-    names_of,
-    parse,
-    refuse_unknown,
-)
-from veilmine.job_file import read_job_file
+from veilmine.core.job import Conduct, Job, overriding
+from veilmine.core.log import log
+from veilmine.core.options import MEMBER_NAMES, is_member_name, names_of, parse, refuse_unknown
+from veilmine.job_file import default_name, inputs_of, read_job_file
 from veilmine.options import Output
 from veilmine.simulation.options import Network
 from veilmine.staging import check_writable
@@ -55,18 +52,12 @@ class Request:
         numbered = [f"party-{number}" for number in range(1, parties + 1)]
         if len(self.sites) == 1:
             return numbered
-        stems = [_stem(site.data) for site in self.sites]
+        stems = [default_name(site.data) for site in self.sites]
         for defaults in (stems, numbered):
             names = [site.name or name for site, name in zip(self.sites, defaults, strict=True)]
             if all(map(is_member_name, names)) and len({*names, "coordinator"}) > parties:
                 return names
         raise InputError(f"Give each party a name of its own, of {MEMBER_NAMES}.")
-
-
-def _stem(data: Any) -> str:
-    if not is_path(data) or is_server(data):
-        return ""
-    return Path(Path(data).name.removesuffix(".gz")).stem
 
 
 def sites_of(
@@ -80,11 +71,13 @@ def sites_of(
         if not is_path(job_file):
             raise InputError("job must be the path of a TOML file.")
         saved = read_job_file(Path(job_file))
-        if tables and saved.get("party"):
+        if saved["data"] and saved["party"]:
+            raise InputError(f"{job_file} has both `data` and [[party]] tables; drop one.")
+        if tables and saved["party"]:
             raise InputError(
                 f"{job_file} names each party's data and how to read it; give no other DATA."
             )
-        tables = tables or saved.get("party") or [{"data": data} for data in saved["data"]]
+        tables = tables or saved["party"] or [{"data": data} for data in saved["data"]]
         options = overriding(saved, flags)
     if any("data" not in table for table in tables):
         raise InputError(f"{job_file}: give each [[party]] table its `data`.")
@@ -101,13 +94,11 @@ def request(
 ) -> Request:
     """Options of these `kinds` are accepted."""
     sites, options = sites_of(sources, given, kinds)
+    inputs = inputs_of(given, options, *({"data": it.data, **vars(it.reading)} for it in sites))
+    several = len(sites) > 1
+    sites = _members(sites, parse(Conduct, {"members": options.get("members")}).members)
     if options.get("layout") != "vertical":
-        options |= {"unit": _unit(options.get("unit"), sites)}
-
-    named = [given.get("job"), options.get("catalogue")]
-    for site in sites:
-        named += [*(site.data if is_files(site.data) else [site.data]), *side_tables(site.reading)]
-    inputs = [Path(path) for path in named if is_path(path) and not is_server(path)]
+        options["unit"] = _unit(options.get("unit"), sites)
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reader import read_catalogue
 
@@ -116,16 +107,28 @@ def request(
     if output.out:
         check_writable(output.out)
         refuse_inside(output.out, inputs)
-    if len(sites) > 1:
-        options.setdefault("parties", len(sites))
-    return Request(job, sites, parse(Splitting, options), output, inputs, parse(Network, options))
+    splitting = parse(Splitting, options)
+    if several and "parties" not in options:
+        splitting = replace(splitting, parties=len(sites))
+    return Request(job, sites, splitting, output, inputs, parse(Network, options))
 
 
-def refuse_inside(out: Path, inputs: Iterable[Path]) -> None:
+def _members(sites: list[Site], members: Sequence[str]) -> list[Site]:
+    """Those that a job file picks, as it would on a federation."""
+    names = [site.name or default_name(site.data) for site in sites]
+    if absent := [name for name in members if name not in names]:
+        log.warning("`members` is not used, since no party here is called %r.", absent[0])
+    if absent or not members:
+        return sites
+    return [site for site, name in zip(sites, names, strict=True) if name in members]
+
+
+def refuse_inside(out: Path, inputs: Iterable[Path], flag: str = "--out") -> None:
     for path in inputs:
-        if out.resolve().is_relative_to(path.resolve()):
+        # Unlike `resolve`, this leaves a loop of links for the reader to report.
+        if Path(realpath(out)).is_relative_to(realpath(path)):
             raise InputError(
-                f"The output would be in {path}, and be read as data next time. Change --out."
+                f"The output would be in {path}, and be read as data next time. Change {flag}."
             )
 
 
@@ -142,7 +145,7 @@ def only_held_private(sites: list[Site]) -> list[Site]:
 
 def _reading(*layers: Mapping[str, Any]) -> Reading:
     """Later layers override earlier ones, except that a column once withheld stays so."""
-    merged = {name: value for layer in layers for name, value in layer.items()}
+    merged = reduce(overriding, layers, dict[str, Any]())
     if isinstance(bins := merged.get("bins"), Mapping):
         merged["bins"] = [
             f"{name}={':'.join(map(str, edges)) if isinstance(edges, list | tuple) else edges}"
@@ -153,12 +156,11 @@ def _reading(*layers: Mapping[str, Any]) -> Reading:
         for name in ("private", "columns")
     )
     merged["private"] = [name for names in private for name in names]
-    if offered:
-        merged["columns"] = [
-            name for name in offered[-1] if all(name in names for names in offered)
-        ]
-        if offered[-1] and not merged["columns"]:
+    if offered := list(filter(None, offered)):  # an empty list sets no bound
+        common = set.intersection(*({name.casefold() for name in names} for names in offered))
+        if not common:
             raise InputError("--columns and the job file have no column in common; correct one.")
+        merged["columns"] = [name for name in offered[-1] if name.casefold() in common]
     return parse(Reading, merged)
 
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from veilmine.core.errors import InputError
 
 
-def check_writable(folder: Path) -> Path:
+def check_writable(folder: Path, flag: str = "--out") -> Path:
     """Refuse early a folder that cannot be written. Returns its nearest part that exists."""
     folder = folder.absolute()
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not existing.is_dir():
-        raise InputError(f"Cannot write to {folder}: {existing} is not a folder. Change --out.")
+        raise InputError(f"Cannot write to {folder}: {existing} is not a folder. Change {flag}.")
     if not os.access(existing, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write to {folder}: permission denied. Change --out.")
+        raise InputError(f"Cannot write to {folder}: permission denied. Change {flag}.")
     return existing
 
 
@@ -30,9 +30,9 @@ def staged(folder: Path, inputs: Collection[Path] = ()) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".veilmine-", dir=check_writable(folder)) as name:
             yield Path(name)
             written = sorted(Path(name).iterdir())
-            protected = {path.resolve() for path in inputs}
+            protected = set(map(os.path.realpath, inputs))
             for target in (folder / path.name for path in written):
-                if target.is_dir() or target.resolve() in protected:
+                if target.is_dir() or os.path.realpath(target) in protected:
                     raise InputError(f"The output would overwrite {target}. Change --out.")
             folder.mkdir(parents=True, exist_ok=True)
             for path in written:

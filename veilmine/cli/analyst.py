@@ -14,6 +14,7 @@ from veilmine.cli.mining import quiet_flag, show
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 from veilmine.core.job import VIEW_OPTIONS, Conduct, Job
+from veilmine.core.options import flag_of
 from veilmine.options import Output
 
 _identity = click.option(
@@ -79,6 +80,8 @@ def jobs(
         raise InputError(f"The {role} can only {', '.join(_ACTIONS[role])} jobs. Check --identity.")
     if (id is None) != (action == "list"):
         raise InputError("`list` takes no job id, and every other action takes one.")
+    if action != "fetch" and (given := [name for name, value in options.items() if value]):
+        raise InputError(f"{flag_of(given[0])} is for `jobs fetch`; drop it.")
     if role == "analyst":
         _as_analyst(action, id or "", identity, federation, quiet, options)
     elif role == "party":
