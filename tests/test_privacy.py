@@ -17,6 +17,7 @@ from veilmine.core.privacy import noise as noise_module
 from veilmine.core.privacy.accountant import Accountant, largest_rho
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.protocols.pool import AsCoordinator, AsParty, Pool
+from veilmine.protos.wire_pb2 import Vector
 
 ITEMS = list("abcdefgh")
 
@@ -78,6 +79,48 @@ def test_noise_across_parties_has_the_stated_error(delta):
     assert all(np.array_equal(totals, other) for other, _ in members)
     assert totals.mean() == pytest.approx(20, abs=6 * error / 100)
     assert totals.std() == pytest.approx(error, rel=0.06)
+
+
+@pytest.mark.parametrize("odd", [None, 0, 2])
+@pytest.mark.parametrize(
+    "slip", [{"cap": 5}, {"share": Fraction(1, 4)}, {"values": np.zeros(0, int)}, {"bits": 63}]
+)
+def test_members_that_disagree_on_a_measurement_open_nothing(odd, slip):
+    def measure(pool):
+        usual = {"values": np.zeros(9, int), "cap": 4, "share": Fraction(1, 2)}
+        noise = Noise(pool, Accountant.of(private_job()))
+        return noise.total(**usual | (slip if pool.index == odd else {}))
+
+    network = Network(3)
+    with pytest.raises(veilmine.JobError, match=f"p{odd or 0} and the coordinator disagree"):
+        network.play(lambda hub: measure(AsCoordinator(hub)), lambda party: measure(AsParty(party)))
+    assert not network.vectors(Vector.TOTAL)
+
+
+@pytest.mark.parametrize("terms", [(b"4", b"4", b"4"), (b"4", b"4", b"5")])
+def test_masks_cancel_only_among_parties_that_agree(terms):
+    async def ignore_the_terms(hub):
+        await hub.each(lambda channel: channel.receive_bytes(Vector.JOB, 32))
+        return await AsCoordinator(hub).total(np.zeros(9, int))
+
+    async def add_one(party):
+        await AsParty(party).agree(terms[party.index])
+        await AsParty(party).total(np.ones(9, int))
+
+    total = Network(3).play(ignore_the_terms, add_one)[0]
+    assert (total == 3).tolist() == [len(set(terms)) == 1] * 9
+
+
+def test_the_stated_error_is_that_of_the_scale_that_opendp_gets(monkeypatch):
+    scales, make = [], dp.m.make_gaussian
+    monkeypatch.setattr(dp.m, "make_gaussian", lambda *a: scales.append(a[2]) or make(*a))
+    noise = Noise(Pool(), Accountant.of(private_job(epsilon=10**6)))
+    asyncio.run(noise.total(np.zeros(1, int), 1, Fraction(1)))
+    assert scales == [noise.error(1, Fraction(1)) * UNIT]
+
+
+def test_threads_draw_different_noise():
+    assert len(set(noise_module._draw(3 * noise_module._BLOCK, 2.0**52, True))) > 6140
 
 
 def test_noise_does_not_follow_any_seed():

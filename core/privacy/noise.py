@@ -80,13 +80,16 @@ class Noise:
             values, scale = np.zeros_like(values), _MOST_SCALE
         if self._adds:
             values = values + _draw(len(values), scale, self.accountant.pure)
+        # Each member chose these in floating point. The scale may differ in its last bit.
+        await self._pool.agree(f"{cap} {share} {len(values)} {bits}".encode())
         return (await self._pool.total(values, bits) << 64 - bits >> 64 - bits) / UNIT
 
     def _scale(self, cap: int, share: Fraction) -> float:
         cost = self.accountant.budget * share
         scale = cap / cost if self.accountant.pure else math.sqrt(cap / (2 * cost * self._honest))
         scale *= self.sites
-        return max(_LEAST_SCALE, float(scale) * UNIT * _MARGIN)
+        # The sampler is quicker on a whole number. Tail bounds need the scale that it really gets.
+        return max(_LEAST_SCALE, float(math.ceil(float(scale) * UNIT * _MARGIN)))
 
 
 def weights_within(sizes: Ints, cap: int, pure: bool) -> Ints:
@@ -109,8 +112,8 @@ def _draw(count: int, scale: float, laplace: bool) -> Ints:
     domain = domains.vector_domain(domains.atom_domain(T="i64"))
     make = measurements.make_laplace if laplace else measurements.make_gaussian
     metric = (metrics.l1_distance if laplace else metrics.l2_distance)(T="i64")
-    # The sampler works in exact fractions, and is quicker on a whole number.
-    mechanism = make(domain, metric, float(math.ceil(scale)))
+    # Threads may share it: it is `Send + Sync`, and its bits come from OpenSSL's generator.
+    mechanism = make(domain, metric, scale)
 
     def draw(block: slice) -> list[int]:
         drawn: list[int] = mechanism(np.zeros(block.stop - block.start, np.int64))

@@ -41,6 +41,9 @@ class Pool:
         """The sum of all members' values modulo 2^bits: signed at 64 bits, and otherwise not."""
         return values.astype(np.int64) & ((1 << bits) - 1 if bits < 64 else -1)
 
+    async def agree(self, terms: bytes) -> None:
+        """Stop the job before the next total, unless all members give the same public `terms`."""
+
     async def announce(self, value: int, bits: int = 64) -> Ints:
         """Each party's value, in the roster's order."""
         return await self.total(value * (np.arange(self.parties) == self.index), bits)
@@ -115,6 +118,9 @@ class AsParty(JointPool):
     async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
         return await discovery.discover(self.party, baskets, least, most)
 
+    async def agree(self, terms: bytes) -> None:
+        await secure_sum.state_terms(self.party, terms)
+
     def hashes(self, names: Sequence[str]) -> Words:
         return discovery.hashes(self.party, names)
 
@@ -141,6 +147,9 @@ class AsCoordinator(JointPool):
 
     async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
         return await discovery.assist(self.hub, least, most)
+
+    async def agree(self, terms: bytes) -> None:
+        await secure_sum.check_terms(self.hub, terms)
 
     def hashes(self, names: Sequence[str]) -> Words:
         assert not names  # it has neither rows nor the key

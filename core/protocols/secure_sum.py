@@ -14,6 +14,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from veilmine.core.arrays import Bools, Words
+from veilmine.core.crypto.digest import digest
+from veilmine.core.crypto.keys import KEY_BYTES, Stream, derive
+from veilmine.core.errors import JobError
 from veilmine.core.protocols.channel import Channel
 from veilmine.core.protocols.session import Hub, Party
 from veilmine.protos.wire_pb2 import Vector
@@ -75,6 +78,31 @@ async def open_to_parties(party: Party, values: Words, group: Group = INTEGERS) 
 async def relay(hub: Hub, own: Words, group: Group = INTEGERS) -> None:
     """The coordinator's side of `open_to_parties`."""
     await hub.broadcast(Vector.BLINDED, await _collect(hub, own, group))
+
+
+async def state_terms(party: Party, terms: bytes) -> None:
+    """Say what the next sum is meant to be. It costs no round, since nothing comes back.
+
+    Later masks depend on the terms, so the vectors of parties that differ add up to nothing that
+    the coordinator could read.
+    """
+    for other, stream in party.pairs.items():
+        secret = stream.draw(KEY_BYTES, np.uint8).tobytes()
+        party.pairs[other] = Stream(derive(secret, digest(terms), "pair masks"))
+    await party.channel.send_bytes(Vector.JOB, digest(terms))
+
+
+async def check_terms(hub: Hub, terms: bytes) -> None:
+    """The coordinator's side of `state_terms`."""
+    own = digest(terms)
+    stated = await hub.each(lambda channel: channel.receive_bytes(Vector.JOB, len(own)))
+    for name, theirs in zip(hub.roster, stated, strict=True):
+        if theirs != own:
+            raise JobError(
+                f"{name} and the coordinator disagree on a measurement, so it was not opened. "
+                "Machines can round a tie differently: run the job again. If this recurs, install "
+                "the same release and plug-ins on both."
+            )
 
 
 async def dealt(party: Party, shape: tuple[int, ...], dtype: DTypeLike = np.uint64) -> Words:
