@@ -27,7 +27,6 @@ from veilmine.core.log import log
 from veilmine.core.meter import Phase, Progress
 from veilmine.core.options import as_options
 from veilmine.simulation.options import Network
-from veilmine.staging import staged
 
 if TYPE_CHECKING:
     from veilmine.core.data.dataset import Dataset
@@ -157,7 +156,9 @@ def cluster(
     with ExitStack() as cleanup:
         study = as_options(network) if observe or network != Network() else {}
         if network.record:
-            study["record"] = str(cleanup.enter_context(staged(network.record)))
+            from veilmine.simulation.views import recording  # loads numpy
+
+            study["record"] = str(cleanup.enter_context(recording(network.record)))
             observe = observe or (lambda *_: None)  # a view is whole only once its member is done
         try:
             launcher, members = _start(parties, own_files, study, cleanup)

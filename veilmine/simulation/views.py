@@ -8,7 +8,8 @@ import base64
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,9 +19,14 @@ from numpy.typing import NDArray
 
 from veilmine.core.arrays import Bools, Ints, Words
 from veilmine.core.crypto.keys import Stream
+from veilmine.core.errors import InputError
 from veilmine.core.protocols.channel import Link
 from veilmine.core.protocols.pool import AsCoordinator, AsParty, JointPool
 from veilmine.protos.wire_pb2 import Frame, Vector
+from veilmine.staging import staged
+
+_SUFFIX = ".view.jsonl"
+_FIRST_LINE = 1 << 16  # bytes; a view begins with the offer
 
 
 class Event(NamedTuple):
@@ -35,10 +41,38 @@ class Event(NamedTuple):
 def read_views(folder: str | os.PathLike[str]) -> dict[str, list[Event]]:
     """What `simulate(record=folder)` wrote, by member."""
     views = {}
-    for path in sorted(Path(folder).glob("*.view.jsonl")):
+    for path in sorted(Path(folder).glob(f"*{_SUFFIX}")):
         with path.open(encoding="ascii") as lines:
-            views[path.name.removesuffix(".view.jsonl")] = list(map(_event, lines))
+            views[path.name.removesuffix(_SUFFIX)] = list(map(_event, lines))
     return views
+
+
+@contextmanager
+def recording(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose views replace all of those in `folder`, if the block succeeds."""
+    with staged(folder) as scratch:
+        _earlier_views(folder)  # to refuse before the job runs
+        yield scratch
+        for path in _earlier_views(folder):
+            path.unlink()
+
+
+def _earlier_views(folder: Path) -> list[Path]:
+    paths = sorted(folder.glob(f"*{_SUFFIX}"))
+    for path in paths:
+        if not _is_view(path):
+            raise InputError(f"{path} is not a recorded view. Move it, or change --record.")
+    return paths
+
+
+def _is_view(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    try:
+        with path.open(encoding="ascii") as file:
+            return _event(file.readline(_FIRST_LINE)).kind == "offer"
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return False
 
 
 def _event(line: str) -> Event:
@@ -51,7 +85,7 @@ class View:
     """One member's file."""
 
     def __init__(self, folder: Path, member: str, phase: Callable[[], str]) -> None:
-        self._path = folder / f"{member}.view.jsonl"
+        self._path = folder / f"{member}{_SUFFIX}"
         self._path.touch(0o600)
         self._phase = phase
 
@@ -71,13 +105,11 @@ class View:
         recorded: _RecordedParty | _RecordedCoordinator
         if isinstance(pool, AsParty):
             party = pool.party
-            pairs = {
-                other: _RecordedStream(stream, pool.roster[other], "pair", self)
-                for other, stream in party.pairs.items()
-            }
             group = _RecordedStream(party.group, "", "group", self)
             dealer = _RecordedStream(party.dealer, "coordinator", "dealer", self)
-            recorded = _RecordedParty(replace(party, pairs={**pairs}, group=group, dealer=dealer))
+            recorded = _RecordedParty(replace(party, group=group, dealer=dealer))
+            recorded.view = self
+            recorded.record_pairs()
             self.note("drew", "", "hash_key", np.frombuffer(party.hash_key, np.uint8))
         else:
             assert isinstance(pool, AsCoordinator)
@@ -87,7 +119,7 @@ class View:
             ]
             private = _RecordedStream(pool.hub.private, "", "private", self)
             recorded = _RecordedCoordinator(replace(pool.hub, dealers=dealers, private=private))
-        recorded.view = self
+            recorded.view = self
         return recorded
 
 
@@ -143,7 +175,13 @@ class _RecordedPool(JointPool):
 
 
 class _RecordedParty(_RecordedPool, AsParty):
-    pass
+    async def agree(self, terms: bytes) -> None:
+        await super().agree(terms)
+        self.record_pairs()  # they are new
+
+    def record_pairs(self) -> None:
+        for other, stream in self.party.pairs.items():
+            self.party.pairs[other] = _RecordedStream(stream, self.roster[other], "pair", self.view)
 
 
 class _RecordedCoordinator(_RecordedPool, AsCoordinator):
