@@ -48,6 +48,26 @@ def test_every_member_gets_the_answer_of_a_plain_join(
     assert all(released(release) == expected for release in releases)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_one_route_serves_odd_shapes_and_every_step_of_a_top_k(seed, monkeypatch):
+    """Rounds go either way in turn, so the streams must stay in step across both."""
+    monkeypatch.setattr(compaction, "pays", lambda plan, *_: plan.candidates % 3 > 0)
+    rng, parts = random.Random(seed), []
+    shared = rng.choice([0, 1, 64, 129])
+    for party in range(2 + seed % 3):
+        keys = [*range(shared), *(f"{party}/{n}" for n in range(rng.choice([0, 1, 700])))]
+        baskets = reference.random_baskets(rng, len(keys), "ab"[: rng.choice([0, 2, 2])])
+        parts.append(dict(zip(keys, baskets, strict=True)))
+    expected = reference.frequent(joined(parts), 1, 2)
+    if seed % 2:  # screening may miss an item that is just at the threshold, at any ε
+        options, least = {"min_count": 1, "epsilon": 1e6, "catalogue": ["a", "b"]}, 2
+    else:
+        options, least = {"top_k": 9}, min(sorted(expected.values())[-9:], default=1)
+    clear = {itemset: count for itemset, count in expected.items() if count >= least}
+    for release in mined(parts, max_length=2, **options)[1]:
+        assert clear.items() <= released(release).items() <= expected.items()
+
+
 def test_counts_that_need_a_wide_ring():
     parts = strangers(2, 33_000, 50_000, 1, 1)
     network, (release, *_) = mined(parts, min_count=2)
