@@ -121,6 +121,7 @@ def _hiding_tools(_: int, file: Path, folder: Path) -> Iterator[Tool]:
     for method in METHODS:
         if method != "ciilm":  # which takes at most 20 items
             options = {"rules": secret, "method": method, "out": out, **MINING}
+            options |= {"time_limit": 10} if method in ("ilp", "menon") else {}
             yield Tool(method, "hide", file, options, is_hidden)
 
 
@@ -131,7 +132,10 @@ def _figures(tool: Tool, folder: Path) -> list[str]:
     table = tool.reading and (folder / "table.csv", tool.reading | {"min_support": "0.05"})
     data, options = table or (folder / "generated-11.dat", MINING)
     floor, _ = _command("mine", data, options | {"out": folder / "floor"})
-    seconds, shown = _command(tool.command, tool.data, tool.options)
+    try:
+        seconds, shown = _command(tool.command, tool.data, tool.options)
+    except subprocess.CalledProcessError as failure:
+        return [f"status {failure.returncode}", "", ""]
     if not tool.is_right(shown):
         sys.exit(f"`{tool.command}` {tool.label} gave a wrong result.")
     call = ""

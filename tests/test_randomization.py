@@ -92,7 +92,8 @@ def test_variance_is_the_published_formula(method):
 @pytest.mark.parametrize("name", [name for name in CASES if name != "du-zhan"])
 def test_stated_epsilon_is_that_of_the_reports(name):
     mechanism, records = records_of(name)
-    seen = observed_epsilon(mechanism.perturb, mechanism.items, records, 100_000)
+    draws = 400_000 if name == "oue" else 100_000  # its rarest reports are far rarer
+    seen = observed_epsilon(mechanism.perturb, mechanism.items, records, draws)
     assert seen == pytest.approx(mechanism.epsilon, abs=0.2)
     assert mechanism.epsilon <= CASES[name][1].get("epsilon", math.inf)
 
@@ -120,9 +121,11 @@ def test_padding_hides_an_empty_basket_too():
 
 
 def test_thresholds_are_exact(monkeypatch):
-    draws = iter([[2**31 + 4, 2**31 + 5], [0], [2**32 - 1, 7], [5]])
+    # A coin's first byte, and the three after it where that ties with the threshold's.
+    monkeypatch.setattr(chance.os, "urandom", lambda _: bytes([127, 128, 128, 129]))
+    draws = iter([[4 << 8 | 255, 5 << 8], [0, 0], [2**32 - 1, 7], [5]])
     monkeypatch.setattr(chance, "words", lambda *_: np.array(next(draws), np.uint32))
-    assert Direct(2, 2**31 + 5).perturb(np.array([0, 0])).ravel().tolist() == [0, 1]
+    assert Direct(2, 2**31 + 5).perturb(np.zeros(4, int)).ravel().tolist() == [0, 0, 1, 1]
     assert chance.below(3, 2).tolist() == [2, 1]  # the one draw that would favour 0 is repeated
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
-from veilmine.core.arrays import Bools, Ints
+from veilmine.core.arrays import Ints, distinct_rows, offsets_of, ranges
 from veilmine.core.errors import JobError
 from veilmine.core.hiding.tally import Tally
 from veilmine.core.hiding.weighing import border_of
@@ -24,8 +24,8 @@ class Program:
         self._floors: list[int] = []
         self._terms: list[tuple[Ints, Ints, Ints]] = []
 
-    def variables(self, count: int, cost: float, most: float = 1, binary: bool = False) -> Ints:
-        self._variables += [(cost, most, binary)] * count
+    def variables(self, count: int, cost: float, most: float = 1, whole: bool = False) -> Ints:
+        self._variables += [(cost, most, whole)] * count
         return np.arange(len(self._variables) - count, len(self._variables))
 
     def sums(self, floors: Sequence[int]) -> Ints:
@@ -36,14 +36,14 @@ class Program:
         sums, variables = np.broadcast_arrays(sums, variables)
         self._terms.append((sums, variables, np.full(len(sums), factor)))
 
-    def solve(self, seconds: Fraction) -> tuple[Bools, bool]:
-        """Which variables are set, and whether that is proved to be optimal."""
-        costs, most, binary = np.array(self._variables, float).T
+    def solve(self, seconds: Fraction) -> tuple[Ints, bool]:
+        """The variables' values, rounded, and whether they are proved to be optimal."""
+        costs, most, whole = np.array(self._variables, float).T
         sums, variables, factors = map(np.concatenate, zip(*self._terms, strict=True))
         matrix = coo_array((factors, (sums, variables)), shape=(len(self._floors), len(costs)))
         found = milp(
             costs,
-            integrality=binary.astype(int),
+            integrality=whole.astype(int),
             bounds=Bounds(0, most),
             constraints=LinearConstraint(matrix.tocsr(), self._floors),
             options={"time_limit": float(seconds), "mip_rel_gap": 0},
@@ -52,7 +52,7 @@ class Program:
             raise JobError(
                 "The solver found no solution in time. Raise --time-limit, or choose a heuristic."
             )
-        return found.x > 0.5, found.status == 0
+        return np.rint(found.x).astype(np.int64), found.status == 0
 
 
 def hide(tally: Tally, method: str, seconds: Fraction) -> bool:
@@ -71,13 +71,17 @@ def hide(tally: Tally, method: str, seconds: Fraction) -> bool:
 def _menon(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) -> bool:
     """The fewest baskets; in each, delete the item in most of its patterns until none is left."""
     work, program = tally.work, Program()
-    touched = program.variables(len(rows), 1, binary=True)
-    for target in targets:
-        program.add(
-            program.sums([work.excess(target)]), touched[work.holding(target.items, rows)], 1
-        )
-    chosen, optimal = program.solve(seconds)
-    rows, items = rows[chosen], sorted({item for it in targets for item in it.items})
+    # Baskets with the same patterns are alike, so one variable says how many of them to touch.
+    kinds, kind = distinct_rows(
+        np.array([work.holding(it.items, rows) for it in targets], np.int8).T
+    )
+    sizes = np.bincount(kind)
+    touched = np.concatenate([program.variables(1, 1, size, whole=True) for size in sizes.tolist()])
+    for target, holds in zip(targets, kinds.T, strict=True):
+        program.add(program.sums([work.excess(target)]), touched[holds > 0], 1)
+    taken, optimal = program.solve(seconds)
+    rows = rows[np.argsort(kind, kind="stable")[ranges(offsets_of(sizes)[:-1], taken)]]
+    items = sorted({item for it in targets for item in it.items})
     member = np.array([[item in it.items for it in targets] for item in items], np.int32)
     while (held := np.array([work.holding(it.items, rows) for it in targets])).any():
         victims = (member @ held).argmax(axis=0)
@@ -98,7 +102,7 @@ def _inline(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) 
             [work.holding(it.items, rows) for it in targets if item in it.items], axis=0
         )
         cuts[item] = np.full(len(rows), -1)
-        cuts[item][useful] = program.variables(int(useful.sum()), 1, binary=True)
+        cuts[item][useful] = program.variables(int(useful.sum()), 1, whole=True)
     for target in targets:
         held = work.holding(target.items, rows)
         broken, links = program.variables(target.count, 0), program.sums([0] * target.count)
@@ -121,5 +125,5 @@ def _inline(tally: Tally, targets: list[Target], rows: Ints, seconds: Fraction) 
         program.add(links, cuts[item][holders[reached & at_risk]], -1)
     chosen, optimal = program.solve(seconds)
     for item, cut in cuts.items():
-        tally.put(rows[(cut >= 0) & chosen[cut]], item, False)
+        tally.put(rows[(cut >= 0) & (chosen[cut] > 0)], item, False)
     return optimal

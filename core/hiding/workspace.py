@@ -169,4 +169,7 @@ def with_columns(baskets: Baskets, columns: dict[str, Bools]) -> Baskets:
 
 def lowest(rows: Ints, keys: Ints | Floats, count: int) -> Ints:
     """The rows with the lowest keys; of equals, the first."""
+    if 0 < count < len(keys):
+        near = np.flatnonzero(keys <= np.partition(keys, count)[count])
+        rows, keys = rows[near], keys[near]
     return rows[np.argsort(keys, kind="stable")[:count]]

@@ -26,7 +26,13 @@ def uniform(count: int) -> Floats:
 
 
 def coins(threshold: int, *shape: int) -> Bools:
-    return words(*shape) < threshold
+    """A random word is below `threshold`. Its first byte nearly always settles that."""
+    first, rest = divmod(threshold, 1 << 24)
+    drawn = np.frombuffer(os.urandom(math.prod(shape)), np.uint8)
+    heads: Bools = drawn < first
+    tied = np.flatnonzero(drawn == first)
+    heads[tied] = words(len(tied)) >> 8 < rest
+    return heads.reshape(shape)
 
 
 def below(bounds: int | Ints, count: int) -> Ints:
