@@ -111,7 +111,7 @@ class _Capped:
         )
         # Counts only fall in the join. The floor keeps most of a large catalogue out.
         floor = max(found.floor, CLEARANCE * float(found.setting.error(0)))
-        bar = max(floor, least - 2 * float(found.setting.error(least)))
+        bar = max(floor, least - 0.5 - 2 * float(found.setting.error(least)))
         best = np.argsort(-found.counts, kind="stable")[: job.top_k and 2 * job.top_k].tolist()
         return {names[at]: found.counts[at] for at in best if found.counts[at] >= bar}, floor
 
