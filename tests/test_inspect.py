@@ -32,6 +32,11 @@ def test_a_table_is_explained_without_its_private_columns(tmp_path):
     assert lines[-2:] == ["Baskets 2 to 2 of 2:", "2 {7}"]
 
 
+def test_the_shape_of_a_private_key_keeps_no_vowel_sign(tmp_path):
+    (tmp_path / "a.csv").write_text("name,item\nसीता,tea\n", "utf-8")
+    assert "1 aaaa" in shown(tmp_path / "a.csv", "--key=name", "--item=item", "--private=name")
+
+
 def test_each_party_of_a_job():
     lines = shown("--job", Path(__file__).parents[1] / "examples" / "two-shops" / "job.toml")
     assert sum(line.endswith("99999 | 9999-99-99") for line in lines) == 2

@@ -113,6 +113,19 @@ def test_spellings_of_one_date(key, given):
     assert keys_of((5, key), **given) == keys_of((5, dt.date(2024, 1, 13)))
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"key": "card"},
+        {"key": "date_id"},
+        {"key": "candidate"},
+        {"key": "date", "date_format": "none"},
+    ],
+)
+def test_ids_that_look_like_counts_of_days_can_be_joined(given):
+    assert keys_of(45418, 45419, **given) == [b"45418", b"45419"]
+
+
 def test_ids_that_look_like_dates_can_be_joined():
     ids = ["4000-10-77", "4000-1-2", "4000-01-02", "2024-02-30", "45-67-8901", "01-02-2024"]
     assert keys_of(*ids) == [id.encode() for id in ids]
@@ -180,6 +193,9 @@ def test_the_date_column_can_be_named():
         ([(1, 2)], {"date_bucket": "day"}, "No dates.*--date-format"),
         ([("2024-01-01", "2024-01-02")], {"date_bucket": "day"}, "--date-column"),
         ([(1, 2)], {"date_column": "day"}, "not one of the key's columns"),
+        ([45418, "45419.5"], {"key": "InvoiceDate"}, "'45418'.*spreadsheet.*--date-format none"),
+        ([45418, "2024-05-07"], {}, "'45418'.*spreadsheet"),
+        ([(7, 45418)], {"key": "card,day", "date_bucket": "week"}, "'day'.*spreadsheet"),
         ([(1, 2), 1], {}, "must have 2 parts"),
         ([0.5], {}, "type float"),
         (["a\0b"], {}, "NUL"),

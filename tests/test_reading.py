@@ -3,14 +3,18 @@ import io
 import random
 import subprocess
 import sys
+import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from veilmine.core.data import baskets as baskets_module
 from veilmine.core.data import records
 from veilmine.core.data.options import Reading
-from veilmine.core.data.reader import read, read_catalogue
+from veilmine.core.data.reader import read, read_catalogue, read_together
+from veilmine.core.data.writer import write
 from veilmine.core.errors import InputError
 from veilmine.core.options import parse
 
@@ -72,6 +76,9 @@ def test_long_tables_written_by_the_csv_module(reading, monkeypatch, seed):
         ("a.csv", "A,B\nC,D\nE,F\n", ["AB", "CD", "EF"]),
         ("a.csv", '\n A , "B" ,A,\r\n\r\n,,\r"",""\nC\n""\n', ["AB", "C", ""]),
         ("a.csv", "sep=;\nA;B\n", ["AB"]),
+        ("a.csv", "red tea\n\n" + "A,B\n" * 4 + "red tea", [["red tea"], *["AB"] * 4, ["red tea"]]),
+        ("a.csv", "red tea\n\n" + "A,B\n\n" * 4, [["red tea"], *["AB"] * 4]),
+        ("a.csv", "tea\n\n" + "A,B\nB\n" * 2, [["tea"], *["AB", "B"] * 2]),
         ("a.csv", "# Exported today\nA|B\n", ["AB"]),
         ("a.csv", "tea;milk 1,5%\ntea;jam\n", [["tea", "milk 1,5%"], ["tea", "jam"]]),
         ("a.csv", "whole milk\nbread\n", [["whole milk"], ["bread"]]),
@@ -102,6 +109,8 @@ def test_a_separator_that_appears_late(reading):
         "id,item\n1,a\n2,b\n1,c\n",
         'Sales by id and item\n\n "ID" ; Item ;\n1;a;\n;;\n\n2; b\n1;c;;\n',
         "id,item\n1,a\nid,item\n2,b\n1,c\nTotal,\n",
+        '"id","item"\n"1","a"\n\ufeff"id","item"\n"2","b"\n"1","c"\n',
+        'id,item,note\n1,a,\n2,b,\n1,c,"see the\nTotal"\n',
         "id  item\n1   a\n 2  b\n1\tc\n",
         ",id,item\n0,1,a\n1,2,b\n2,,z\n3,1,c\n",
     ],
@@ -146,6 +155,10 @@ def test_other_scripts(reading):
         ("who,what\n" + "ann,tea\nbob,jam\n" * 5, {}, "'who', 'what'"),
         ("Item 1,Item 2,Item 3\na,b\nc\n", {}, "--header"),
         ("1,a\n1,b\n2,a\n3,c\n", {}, "without a header.*--no-header"),
+        ("Sales report,,\n,,\n" + "a,b,c\nb,,\n" * 2, {}, "line 1: .* a title.*--shape baskets"),
+        ("\nSales, May\nBy till\n" + "1 2\n3\n" * 2, {}, "line 2: .* a title"),
+        ("a,b\n-,-\n" + "0,1\n1,1\n" * 2, {}, "looks like a table"),
+        ("# Sales\n", {"no_header": True, "shape": "table"}, "no column left"),
         ("0,1,0\n1,1,0\n", {}, "matrix without a header"),
         ("a\nb," + "c" * 10_001, {}, "line 2: the item that starts 'ccc.*10,000"),
         ("a\n" + "b," * 9_000_000, {}, "line 2: a line may have at most"),
@@ -197,6 +210,55 @@ def test_catalogue(tmp_path):
     path = tmp_path / "catalogue.txt"
     path.write_text(' tea \r\n\r\n"a, b"\nc, d\ne\u0301\ntea\n12" pizza', "utf-16", newline="")
     assert read_catalogue(path) == ("tea", "a, b", "c, d", "é", '12" pizza')
+
+
+def test_a_carriage_return_in_an_item_adds_no_basket(tmp_path):
+    write(read([["a\rb", "c"]], Reading()).baskets, tmp_path / "a.csv")
+    assert sets(read(tmp_path / "a.csv", Reading()).baskets) == [{"a\nb", "c"}]
+
+
+def test_a_catalogue_from_a_spreadsheet(tmp_path):
+    (path := tmp_path / "catalogue.csv").write_text('sep=,\ntea,,\n,,\n"a, b",,\n')
+    assert read_catalogue(path) == ("tea", "a, b")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_line_breaks_in_quotes_wherever_a_batch_is_cut(reading, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(records, "BATCH", rng.randint(15, 40))
+    notes = ["", "x", "\n", "\n9,z,\n9,z,\n", '"\n"', "\nid,item,note\n", '",\n,"']
+    rows = [[rng.randrange(30), rng.choice(NAMES), rng.choice(notes)] for _ in range(60)]
+    expected = {}
+    for key, item, _ in rows:
+        expected.setdefault(key, set()).add(item)
+    content = saved([["id", "item", "note"], *rows], rng, ",")
+    assert reading(content, **LONG) == list(expected.values())
+
+
+@pytest.mark.parametrize(
+    "line", ['{"a": ' + "[" * 600 + "]" * 600 + "}", r'{"\ud800": 1}'], ids=["deep", "surrogate"]
+)
+def test_json_that_parses_but_holds_no_text(reading, line):
+    with suppress(InputError):  # how deep Python can go depends on its version
+        assert reading(line, "a.jsonl", shape="table") == [set()]
+
+
+def test_json_lines_that_each_have_their_own_names_fill_no_grid(reading):
+    content = "".join(f'{{"id": {at}, "item": "a", "note {at}": 1}}\n' for at in range(1500))
+    reading('{"id": 1, "item": "a"}', "a.jsonl", **LONG)  # for its imports
+    tracemalloc.start()
+    try:
+        assert reading(content, "a.jsonl", **LONG) == [{"a"}] * 1500
+        assert tracemalloc.get_traced_memory()[1] < 100 * len(content)
+    finally:
+        tracemalloc.stop()
+
+
+def test_many_files_share_one_index_of_names(monkeypatch):
+    indexed, positions = [], baskets_module._positions
+    monkeypatch.setattr(baskets_module, "_positions", lambda it: indexed.append(1) or positions(it))
+    together = read_together([[["a", str(at)]] for at in range(5)], Reading())
+    assert sets(together.baskets) == [{"a", str(at)} for at in range(5)] and len(indexed) == 1
 
 
 @pytest.mark.parametrize(("name", "separator"), [("chess.dat", None), ("groceries.csv", ",")])

@@ -5,6 +5,7 @@ from test_reading import NAMES, saved, sets
 
 import veilmine
 from veilmine.core.data import records
+from veilmine.core.data.dataset import Form
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read, read_labels
 from veilmine.core.errors import InputError
@@ -74,6 +75,10 @@ def test_tables_written_by_the_csv_module(file, monkeypatch, shape, seed):
             [["age=under 18"], ["age=18 to under 30"], ["age=30 or more"], ["b=x"]],
         ),
         ("id,item,pin\n1,a,9\n", LONG | {"private": "id,pin"}, [["a"]]),
+        ("id,pin,item\n1,9,a,\n2,9,b,\n3,9,c\n", LONG | {"private": "pin"}, "abc"),
+        ("id,pin,item,,\n1,9,a\n", LONG | {"private": "pin"}, "a"),
+        ("n,a\n1,a\n\nn,a\n2,b\n", TABLE | {"columns": "a"}, [["a=a"], ["a=b"]]),
+        ("a,b,c\nx,,z\n,y,w\n", TABLE, [["a=x", "c=z"], ["b=y", "c=w"]]),
     ],
 )
 def test_small_tables(file, content, given, expected):
@@ -96,6 +101,8 @@ def test_a_very_wide_matrix(file):
         ("id,item,b\n1,a,c\n", LONG | {"columns": "b"}, "withheld"),
         ("a,b\nx,y\n", {"private": "a"}, "no columns for --private"),
         ("a,b\nx,y\n", TABLE | {"private": "a,b"}, "no column left"),
+        ("id,name,item,n\n1,Bo,a,\n1,Li, Ann,b,\n", LONG | {"private": "name"}, "line 3: .* 5"),
+        ("id item pin\n1 a 9\n2   9\n", LONG | {"private": "pin"}, "line 3: .* found 2"),
         ("a,a\nx,y\n", TABLE, "2 columns are called 'a'"),
         ("39,clerk\n50,cook\n", TABLE, "looks like data.*--no-header"),
         ("0,1\n1,1\n", MATRIX, "looks like data"),
@@ -115,6 +122,44 @@ def test_a_very_wide_matrix(file):
 def test_bad_tables(file, content, given, message):
     with pytest.raises(InputError, match=message):
         read(file(content), parse(Reading, given))
+
+
+@pytest.mark.parametrize(
+    ("secret", "given"),
+    [
+        ("1.5E+16", {"key": "pin"}),
+        ("1.5E+16", {"person": "pin"}),
+        ("21/07/1985", {"key": "pin"}),
+        ("6 May 1985", {"key": "pin"}),
+        ("45418", {"key": "pin", "date_column": "pin"}),
+        ("hush", {"key": "pin", "date_bucket": "day"}),
+        ("hush", {"quantity": "pin"}),
+        ("hush", {"customer_key": "pin,member"}),
+    ],
+)
+def test_no_message_shows_a_private_value(file, tmp_path, secret, given):
+    if "customer_key" in given:
+        given = given | {"customers": tmp_path / "members.csv"}
+        given["customers"].write_text(f"member,job\n{secret},cook\n{secret},vet\n")
+    path = file(f"id,item,pin\n1,a,{secret}\n")
+    for private in ("PIN", None):
+        with pytest.raises(InputError) as refusal:
+            read(path, parse(Reading, LONG | given | {"private": private}), "key" in given)
+        assert (repr(secret) in str(refusal.value)) == (not private)
+
+
+@pytest.mark.parametrize(
+    ("content", "given", "form"),
+    [
+        ("a;b\n", {}, Form("baskets", ";")),
+        ("order,item\n1,a\n", {}, Form("long")),
+        ("id,item\n1,a;b\n", LISTS | {"item": "item"}, Form("long")),
+        ("a,b\n1,0\n", {}, Form("matrix")),
+    ],
+)
+def test_a_dataset_says_what_form_its_source_had(file, content, given, form):
+    path, reading = file(content), parse(Reading, given)
+    assert read(path, reading).form == read([path, path], reading).form == form
 
 
 def test_adult(public):

@@ -8,6 +8,7 @@ import numpy as np
 from veilmine.core.arrays import Ints
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Dataset, Form
 from veilmine.core.data.digits import Digits
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import Records, records, unquoted
@@ -28,7 +29,7 @@ class TableFoundError(InputError):
     """The file has a header above rows, and its shape was not given."""
 
 
-def read_baskets(text: Text, separator: str, reading: Reading) -> tuple[Baskets, str]:
+def read_baskets(text: Text, separator: str, reading: Reading) -> Dataset:
     """`text` and `separator` are as `settle` gives them."""
     column, lengths = Column(), [np.zeros(0, np.int32)]
     # Spreadsheets save an empty row as a line of separators.
@@ -61,7 +62,8 @@ def read_baskets(text: Text, separator: str, reading: Reading) -> tuple[Baskets,
     )
     if not len(baskets) and not reading.header and not _DECLARED.search(text.content):
         raise InputError(f"{text.path} holds no baskets. Check the path, or export the data again.")
-    return baskets, f"baskets, separated by {layout.name_of(separator)}"
+    description = f"baskets, separated by {layout.name_of(separator)}"
+    return Dataset(baskets, description, form=Form("baskets", separator))
 
 
 def _item_names(text: Text) -> dict[str, str]:
@@ -103,5 +105,11 @@ def settle(text: Text, reading: Reading) -> tuple[Text, str]:
                 f"{text.path} looks like a table without a header. If it has a row per item, give"
                 " --no-header and its columns, as in --key c1 --item c2; if a column per attribute,"
                 " --no-header --shape table. If each line is a basket, give --shape baskets."
+            )
+        if layout.has_title(text, separator):
+            raise text.error(
+                text.first_line,
+                "this looks like a title, not a basket. Remove it or put '# ' before it, or give"
+                " --shape baskets if it is a basket.",
             )
     return text, separator

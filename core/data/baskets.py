@@ -1,6 +1,6 @@
 """Transactions as a compressed sparse row matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, repeat
 
@@ -113,9 +113,15 @@ class Baskets:
 
     def over(self, names: Sequence[str]) -> "Baskets":
         """The same baskets, numbered by `names`. Other items are dropped."""
-        position = {name: index for index, name in enumerate(names)}
+        return self._renumbered(names, _positions(names))
+
+    def _renumbered(self, names: Sequence[str], position: Mapping[str, int]) -> "Baskets":
         renumbered = np.fromiter(map(position.get, self.names, repeat(-1)), np.int32)
         return Baskets.from_runs(names, self.lengths, self.items, renumbered)
+
+
+def _positions(names: Sequence[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(names)}
 
 
 def _as_sets(offsets: Ints, items: Ints, bits: int) -> tuple[Ints, Ints]:
@@ -134,6 +140,7 @@ def concatenate(parts: Sequence[Baskets]) -> Baskets:
     if len(parts) == 1:
         return parts[0]
     names = sorted({name for part in parts for name in part.names})
-    parts = [part.over(names) for part in parts]
+    position = _positions(names)
+    parts = [part._renumbered(names, position) for part in parts]
     lengths = np.concatenate([part.lengths for part in parts])
     return Baskets(names, offsets_of(lengths), np.concatenate([part.items for part in parts]))

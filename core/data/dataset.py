@@ -11,6 +11,14 @@ from veilmine.core.log import log
 KEY_RULES = ("--key", "--key-format", "--date-bucket")
 
 
+@dataclass(frozen=True)
+class Form:
+    """How the source was laid out; of several, the first."""
+
+    shape: str = "baskets"  # as --shape names it
+    separator: str | None = None  # between the items of a basket file
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
     baskets: Baskets
@@ -19,6 +27,7 @@ class Dataset:
     key_rules: Mapping[str, str] = field(default_factory=dict)  # what parties must agree on
     dropped: Mapping[str, int] = field(default_factory=dict)  # rows, by the reason
     persons: Ints | None = None  # whose each basket is, numbered from 0
+    form: Form = field(default_factory=Form)
 
     def __repr__(self) -> str:
         return "Dataset(...)"

@@ -12,8 +12,6 @@ from veilmine.core.data.tables.table import Coded
 from veilmine.core.errors import InputError
 from veilmine.core.names import BETWEEN
 
-BETWEEN_PARTS = BETWEEN  # so ("1", "23") is never ("12", "3")
-
 
 def canonical_key(parts: Mapping[str, Coded], reading: Reading, keyed: bool) -> Coded:
     """Each row's key as one text, or nothing if a part of it is blank."""
@@ -40,8 +38,9 @@ def pairs(left: Coded, right: Coded) -> tuple[Ints, Ints, Ints]:
 
 
 def _joined(left: Coded, right: Coded) -> Coded:
+    """With a mark between them, so that ("1", "23") is never ("12", "3")."""
     first, second, codes = pairs(left, right)
-    return Coded(left.values.gather(first) + BETWEEN_PARTS + right.values.gather(second), codes)
+    return Coded(left.values.gather(first) + BETWEEN + right.values.gather(second), codes)
 
 
 def _whole(name: str, column: Coded, reading: Reading) -> Coded:
@@ -53,8 +52,8 @@ def _whole(name: str, column: Coded, reading: Reading) -> Coded:
         raise InputError(f"The column {name!r} holds lists, which identify nothing. Name another.")
     if len(rounded := values.filter(values.str.contains(r"\A\d(?:[.,]\d+)?[eE]\+\d\d\z"))):
         raise InputError(
-            f"The column {name!r} holds {rounded.min()!r}, an id that has lost digits by being"
-            " stored as a number. Export the column as text."
+            f"The column {name!r} holds {reading.shown(name, rounded.min())}, an id that has lost"
+            " digits by being stored as a number. Export the column as text."
         )
     return column.rewritten(values.str.replace(r"\A(-?\d+)\.0+\z", "$1")).tidied(reading.missing)
 

@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
+from operator import not_
 
 from veilmine.core.data.options import SEPARATORS
 from veilmine.core.data.records import QUOTED
@@ -17,6 +18,10 @@ SAMPLE = 1 << 15  # characters
 TITLE_ROWS = 20  # the most that may stand above a header
 FLAGS = {"", "0", "1", "0.0", "1.0", "true", "false", "t", "f", "yes", "no", "y", "n"}
 
+_TITLE_LINES = 3  # the most that are looked for above baskets
+_ENOUGH = 4  # rows, to tell what is usual in a file
+_NUMBERED_LINE = re.compile(r"[0-9\s,;|]*")
+_PHRASE = re.compile(r"[^\W\d]:? \w")
 _QUOTED_FIELD = re.compile(rf"(?<![^\s,;|]){QUOTED}")
 _HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
 _NUMBERS = re.compile(r"[0-9 \t\n]*")
@@ -84,16 +89,22 @@ def infer_separator(text: Text) -> str:
 
 
 def first_rows(text: Text, separator: str) -> list[list[str]]:
+    """The first rows, each up to its last value."""
+    rows = written_rows(text, separator)
+    for cells in rows:
+        while not cells[-1]:
+            cells.pop()
+    return rows
+
+
+def written_rows(text: Text, separator: str) -> list[list[str]]:
     """A lenient look at the first rows that are not blank."""
     head = text.head(SAMPLE).replace("\t", " ") if separator == " " else text.head(SAMPLE)
     rows = []
     with suppress(csv.Error):  # reading proper will say what is wrong, and where
         reader = csv.reader(head.splitlines(True), delimiter=separator, skipinitialspace=True)
         for row in islice(reader, 300):
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
+            if any(cells := [cell.strip() for cell in row]):
                 rows.append(cells)
     return rows
 
@@ -107,6 +118,27 @@ def find_header(rows: list[list[str]]) -> list[str] | None:
         if _heads(rows[at], [row for row in rows[at + 1 :] if row != rows[at]]):
             return rows[at]
     return None
+
+
+def has_title(text: Text, separator: str) -> bool:
+    """Whether a basket file starts with words that stand apart from all that follows."""
+    written = text.head(SAMPLE).rstrip(f"\n {separator}").split("\n")[:300]
+    lines = [line.strip(f" \t{separator}") for line in written]
+    for height in range(1, _TITLE_LINES + 1):
+        title, rest = lines[:height], lines[height:]
+        body = list(dropwhile(not_, rest))
+        if len(body) < _ENOUGH or not any(map(str.isalpha, title[-1])):
+            return False
+        if all(map(_NUMBERED_LINE.fullmatch, body)):
+            return True
+        # Above words, a title shows only by the one blank row, below phrases that never recur.
+        if not rest[0]:
+            starts = [line if separator == " " else line.split(separator)[0] for line in title]
+            words = [it.strip(' "') for line in title for it in line.split(separator)]
+            below = text.start + len("\n".join(written[:height]))
+            recur = (it[:1].isalpha() and text.content.find(it, below) >= 0 for it in words[:12])
+            return all(body) and all(map(_PHRASE.search, starts)) and not any(recur)
+    return False
 
 
 def is_heading(name: str) -> bool:
@@ -129,7 +161,8 @@ def _heads(header: list[str], body: list[list[str]]) -> bool:
     if headings >= min(2, len(names)):
         return True
     columns = _columns(body, len(header))
-    if any(map(_all_figures, columns)):
+    below_units = _columns(body[1:], len(header)) if len(body) > _ENOUGH else []
+    if any(map(_all_figures, columns)) or (below_units and all(map(_all_figures, below_units))):
         return True
     # Unlike baskets, a table keeps each kind of value to its own column, and repeats some.
     apart = bool(columns) and sum(map(len, columns)) == len(values - {""})
@@ -138,7 +171,7 @@ def _heads(header: list[str], body: list[list[str]]) -> bool:
 
 def is_headless_table(rows: list[list[str]]) -> bool:
     """Whether there is a column of numbers or dates beside a column of words."""
-    columns = _columns(rows, len(rows[0])) if len(rows) >= 4 else []
+    columns = _columns(rows, len(rows[0])) if len(rows) >= _ENOUGH else []
     return any(map(_all_figures, columns)) and any(
         column and not any(map(_FIGURE.fullmatch, column)) for column in columns
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.errors import InputError
+from veilmine.core.names import tidy_name
 from veilmine.core.options import choice, name_list, number, option, path_of, switch, text, whole
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
@@ -67,6 +68,10 @@ def _edges(written: str) -> tuple[str, list[float]]:
             f" got {written!r}."
         )
     return column.strip(), edges
+
+
+def _folded(names: Collection[str]) -> set[str]:
+    return {tidy_name(name).casefold() for name in names}
 
 
 def _scheduler(value: Any) -> str:
@@ -216,6 +221,15 @@ class Reading:
                 "--bins": self.edges,
             }
         return {name: flag for flag, names in named.items() for name in names if name}
+
+    def is_private(self, column: str) -> bool:
+        """The column that links to the customers is private under either of its names."""
+        name, link = _folded([column]), _folded(self.customer_key)
+        return not _folded(self.private).isdisjoint(link if name <= link else name)
+
+    def shown(self, column: str, value: object) -> str:
+        """A column's value, for a message."""
+        return "(private)" if self.is_private(column) else repr(str(value)[:60])
 
     def check_join(self, key: Collection[str] = ()) -> None:
         """A join protects its key, so a person must be that. `key` names a mapping's parts."""

@@ -12,6 +12,7 @@ from veilmine.core.data.basket_file import TableFoundError, read_baskets, settle
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.formats import open_source, side_table, table_in
+from veilmine.core.data.layout import without_preamble
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import QUOTED, unquoted
 from veilmine.core.data.sources import expanded, name_of
@@ -87,7 +88,7 @@ def _parts(
 def _as_rows(part: "Dataset | Rows") -> "Rows":
     from veilmine.core.data.tables.rows import Rows
 
-    return part if isinstance(part, Rows) else Rows(part.baskets, part.description)
+    return part if isinstance(part, Rows) else Rows(part.baskets, part.description, form=part.form)
 
 
 def _read(source: Source, reading: Reading, keyed: bool) -> "Dataset | Rows":
@@ -116,17 +117,17 @@ def _read_text(text: Text, reading: Reading, keyed: bool) -> "Dataset | Rows":
     try:
         body, separator = settle(text, reading)
     except TableFoundError as refusal:
-        from veilmine.core.data.table_file import open_table
+        from veilmine.core.data.table_file import TableFile
         from veilmine.core.data.tables.columns import with_shape
 
-        table = open_table(text, replace(reading, header=True))
+        table = TableFile(text, replace(reading, header=True))
         if not with_shape(table, reading):
             raise refusal from None
         return _read_table(table, reading, keyed)
     _refuse_columns(str(text.path), reading)
     remedy = "Give --key COL and --item COL, or --key COL and --shape table or matrix"
     _refuse_keyless(str(text.path), reading, keyed, remedy)
-    return Dataset(*read_baskets(body, separator, reading))
+    return read_baskets(body, separator, reading)
 
 
 def _read_table(table: "Table", given: Reading, keyed: bool) -> "Rows":
@@ -208,7 +209,12 @@ def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> di
 
 def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:
     """The distinct names in a file with one a line, in its order."""
-    lines = tidy(pl.Series(load(Path(path), encoding).content.split("\n")))
+    text, _ = without_preamble(load(Path(path), encoding))
+    lines = tidy(pl.Series(text.content[text.start :].split("\n")))
+    lines = lines.filter(lines != "")
+    for mark in ",;":  # a spreadsheet's empty columns
+        if len(lines) > 1 and lines.str.ends_with(mark).all():
+            lines = tidy(lines.str.strip_chars_end(mark))
     # A spreadsheet puts quotes round a name that holds a comma.
     names = tidy(unquoted(lines)).zip_with(lines.str.contains(rf"\A{QUOTED}\z"), lines)
     return tuple(names.filter(names != "").unique(maintain_order=True))

@@ -64,13 +64,15 @@ class Records:
         return self.text.first_line + row + int(breaks)
 
 
-def records(text: Text, separator: str, width: int = 0) -> Iterator[Records]:
-    """`width` is the number of columns, in a table."""
+def records(
+    text: Text, separator: str, width: int = 0, spare: int | None = None
+) -> Iterator[Records]:
+    """A table has `width` columns, and perhaps a limit of `spare` separators after the last."""
     content = text.content
     size = BATCH * (_TABLE_BATCHES if width else 1)
 
     def judge(cut: slice) -> tuple[int, bool]:
-        return cut.stop, bool(width) and _is_strict(content[cut], separator, width)
+        return cut.stop, bool(width) and _is_strict(content[cut], separator, width, spare)
 
     while text.start < len(content):
         # Later batches are judged ahead, which holds so long as no cut falls inside quotes.
@@ -100,9 +102,9 @@ def _cuts(text: Text, size: int) -> Iterator[slice]:
         start = stop
 
 
-def _is_strict(batch: str, separator: str, width: int) -> bool:
+def _is_strict(batch: str, separator: str, width: int, spare: int | None) -> bool:
     """Whether this is RFC 4180 with `width` fields in every record, bar trailing separators."""
-    if width > _WIDEST or separator == " " or not separator.isascii():
+    if width + (spare or 0) > _WIDEST or separator == " " or not separator.isascii():
         return False
     if '"' not in batch:  # the usual case, and several times quicker than the pattern
         raw = np.frombuffer(batch.encode(), np.uint8)
@@ -112,7 +114,8 @@ def _is_strict(batch: str, separator: str, width: int) -> bool:
             return True
     between = rf"\x{{{ord(separator):x}}}"
     field = rf'(?:{QUOTED}|[^"\n{between}]*)'
-    record = rf"{field}(?:{between}{field}){{{width - 1}}}{between}*"
+    trailing = "*" if spare is None else f"{{0,{spare}}}"
+    record = rf"{field}(?:{between}{field}){{{width - 1}}}{between}{trailing}"
     return bool(pl.Series([batch]).str.contains(rf"\A(?:{record}(?:\n|\z))*\z").item())
 
 

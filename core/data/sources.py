@@ -10,6 +10,10 @@ from typing import Any, TypeGuard
 from veilmine.core.data.options import Reading
 from veilmine.core.errors import InputError
 
+WORKBOOKS = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
+JSON_LINES = (".jsonl", ".ndjson", ".json")
+
 # A URL, perhaps with the one slash that `Path` leaves, or libpq's keywords. Any may hold a
 # password, so none is ever repeated in a message.
 _SERVER = re.compile(r"[a-z][\w+]+://|postgres\S*:/|(?:.* )?(?:dbname|password) *=", re.IGNORECASE)

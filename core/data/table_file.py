@@ -1,10 +1,9 @@
 """Delimited files with named columns."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,22 +13,20 @@ from veilmine.core.data import layout
 from veilmine.core.data.interning import Runs, interned
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import Records, records, unquoted
-from veilmine.core.data.tables.table import Cells, Coded, Header, Table
+from veilmine.core.data.table_start import cells_of, find_start, first_row
+from veilmine.core.data.tables.table import Cells, Coded, Table
 from veilmine.core.data.text import Text
 from veilmine.core.data.vocabulary import Column, numbered, tidy
-from veilmine.core.errors import InputError
-from veilmine.core.names import tidy_name
 from veilmine.core.threads import in_threads
 
 _TOTALS = re.compile(r'\n"?(?:grand )?totals?:?"?(?:[,;|\t].*)?\n*\Z', re.IGNORECASE)
 
 
 class TableFile(Table):
-    def __init__(self, text: Text, separator: str, header: list[str], reading: Reading) -> None:
-        """`text` starts at the header."""
+    def __init__(self, text: Text, reading: Reading) -> None:
+        self.text, self.separator, header = find_start(text, reading)
         super().__init__(str(text.path), header)
-        self.text, self.separator, self.reading = text, separator, reading
-        self.headed = not reading.no_header
+        self.reading, self.headed = reading, not reading.no_header
 
     def sample(self, at: int) -> set[str]:
         return {row[at] for row in self._first_rows if at < len(row)}
@@ -41,11 +38,15 @@ class TableFile(Table):
     def cells(self, singles: list[int], values: list[int], missing: Collection[str]) -> Cells:
         places, shared, rows = [*singles, *values], Column(), 0
         own: list[list[Runs]] = [[] for _ in singles]
+        fewest, spare = self._allowed_widths(places)
 
         def take(batch: Records) -> tuple[list[Runs], Ints]:
-            fields = self._fields(batch, places)
+            fields = self._fields(batch, places, fewest, spare)
             height = len(fields) // len(places)
-            data = np.delete(np.arange(height), self._header_copies(fields, places))
+            copies = self._header_copies(fields, places)
+            if not singles:  # an item may be called as its column is, as in smoker=smoker
+                copies = self._confirmed(copies, batch, height)
+            data = np.delete(np.arange(height), copies)
             if len(data) < height:
                 fields = fields.gather(np.add.outer(np.arange(len(places)) * height, data).ravel())
             height = len(data)
@@ -54,7 +55,7 @@ class TableFile(Table):
                 shared.encode(fields.slice(len(own) * height)).reshape(len(values), height).T,
             )
 
-        batches = records(self._without_totals(values), self.separator, len(self.header))
+        batches = records(self._without_totals(values), self.separator, len(self.header), spare)
         for pieces, codes in in_threads(take, batches):
             rows += len(codes)
             shared.extend(codes.ravel())
@@ -64,19 +65,59 @@ class TableFile(Table):
         coded = [Coded(*interned(column)).tidied(missing) for column in own]
         return Cells(coded, names, indices[shared.codes].reshape(rows, len(values)))
 
-    def _fields(self, batch: Records, places: list[int]) -> pl.Series:
+    def _allowed_widths(self, places: list[int]) -> tuple[int, int | None]:
+        """The fewest values in a row, and the most blanks past the header's end, if limited.
+
+        Uneven rows are borne, except where a private value may have slid into a column in use.
+        """
+        private = [at for at, name in enumerate(self.header) if self.reading.is_private(name)]
+        if private and self.separator == " ":  # where a blank value leaves no trace
+            return max(*places, *private) + 1, None
+        if not private or private[0] >= max(places):
+            return max(places) + 1, None
+        # A separator in a private value moves the rest along, unseen if the last value is blank.
+        widths = sorted(map(len, layout.written_rows(self.text, self.separator)[self.headed :]))
+        usual = widths[(len(widths) - 1) // 2] if widths else 0
+        return max(places) + 1, max(usual - len(self.header), 0)
+
+    def _fields(
+        self, batch: Records, places: list[int], fewest: int, spare: int | None
+    ) -> pl.Series:
         """The values of the rows that are not blank, one column after another."""
         if batch.width:
             columns = batch.columns(places)
             # Blanks sort before "#". Only the whole line shows whether such a row is blank.
             if not pl.select(pl.all_horizontal(it < "#" for it in columns).any()).item():
                 return pl.concat(columns)
-        lines, rows = batch.split()
-        rows = _cells(rows, self.separator)
-        filled = ~lines.str.contains(rf'\A[\s"\x{{{ord(self.separator):x}}}]*\z')
-        _check_widths(batch, rows, filled, self.header, max(places))
+        rows, filled = _rows(batch)
+        self._check_widths(batch, rows, filled, fewest, spare)
         starts = offsets_of(rows.list.len().to_numpy())[:-1][filled.to_numpy()]
         return unquoted(rows.explode().gather(np.add.outer(places, starts).ravel()))
+
+    def _check_widths(
+        self, batch: Records, rows: pl.Series, filled: pl.Series, fewest: int, spare: int | None
+    ) -> None:
+        """Every row that is not blank must be wide enough, and none may spill."""
+        widths, width = rows.list.len(), len(self.header)
+        uneven = (filled & ((widths < fewest) | (widths > width))).arg_true()
+        if uneven.is_empty():
+            return
+        wrong = rows.gather(uneven).list.slice(width).list.join("").str.contains(r'[^\s"]')
+        wrong |= widths.gather(uneven) < fewest
+        if spare is not None:
+            wrong |= widths.gather(uneven) > width + spare
+        if self.headed and batch.text.start == self.text.start:
+            wrong &= uneven > 0
+        if not wrong.any():
+            return
+        row = uneven.filter(wrong)[0]
+        remedy = (
+            "Complete the line or remove it."
+            if widths[row] < fewest
+            else f"Put quotes round values that hold {layout.name_of(batch.separator)}."
+        )
+        problem = f"expected {width} values, found {widths[row]}. {remedy}"
+        raise batch.text.error(batch.line_of(row), problem)
 
     def _header_copies(self, fields: pl.Series, places: list[int]) -> Ints:
         """Exports joined end to end repeat their header, so every copy is dropped."""
@@ -89,12 +130,24 @@ class TableFile(Table):
                 copies = copies[_spells(fields.gather(column * height + copies), self.header[at])]
         return copies
 
+    def _confirmed(self, copies: Ints, batch: Records, height: int) -> Ints:
+        """Those of these rows, among the `height` that were taken, that spell the whole header."""
+        if not len(copies) or (len(copies) == 1 and batch.text.start == self.text.start):
+            return copies  # the header itself, which needs no second look
+        rows, filled = _rows(batch)
+        rows = (rows if len(rows) == height else rows.filter(filled)).gather(copies)
+        same = np.ones(len(copies), bool)
+        for at, name in enumerate(self.header):
+            same &= _spells(unquoted(rows.list.get(at, null_on_oob=True).fill_null("")), name)
+        return copies[same]
+
     def _without_totals(self, values: list[int]) -> Text:
         """A last row that is labelled as a total and names no item would count as a basket."""
         text = self.text
         tail = max(text.start, len(text.content) - layout.SAMPLE)
-        if totals := _TOTALS.search(text.content, tail):
-            cells = _names(replace(text, start=totals.start() + 1), self.separator)
+        totals = _TOTALS.search(text.content, tail)
+        if totals and totals[0].count('"') % 2 == 0:  # or else it ends a quoted value
+            cells = first_row(replace(text, start=totals.start() + 1), self.separator)
             if self.reading.item and values:
                 sums = not any(cells[values[0] : values[0] + 1])
             else:
@@ -104,25 +157,11 @@ class TableFile(Table):
         return text
 
 
-def open_table(text: Text, reading: Reading) -> TableFile:
-    text, hint = layout.without_preamble(text)
-    separator = text.separator or reading.separator or hint
-    if reading.no_header:
-        separator = separator or layout.infer_separator(text)
-        rows = islice(_opening(text), 5)
-        width = max(len(_names(start, separator)) for start, _ in rows)
-        header = [f"c{at + 1}" for at in range(width)]
-    elif found := _header_naming(text, separator, reading):
-        text, separator, header = found
-    else:
-        separator = separator or layout.infer_separator(text)
-        text, header = _header_below_title(text, separator)
-        for name, flag in reading.named_columns.items():
-            Header(str(text.path), header).place(name, flag)  # found only as the single column
-        named = {name.casefold() for name in (*reading.named_columns, *reading.private)}
-        if not reading.header and named.isdisjoint(map(str.casefold, header)):
-            _refuse_data_as_header(text, separator, header, reading)
-    return TableFile(text, separator, header, reading)
+def _rows(batch: Records) -> tuple[pl.Series, pl.Series]:
+    """Each row's fields, and whether any of them is filled."""
+    lines, fields = batch.split()
+    blank = lines.str.contains(rf'\A[\s"\x{{{ord(batch.separator):x}}}]*\z')
+    return cells_of(fields, batch.separator), ~blank
 
 
 def _spells(values: pl.Series, name: str) -> Bools:
@@ -130,99 +169,3 @@ def _spells(values: pl.Series, name: str) -> Bools:
     if name.isascii() and not (held := values.str.contains(name, literal=True)).any():
         return held.to_numpy()
     return (tidy(values) == name).to_numpy()
-
-
-def _opening(text: Text) -> Iterator[tuple[Text, str]]:
-    """The lines that may be the header, each with the text from there on."""
-    for _ in range(layout.TITLE_ROWS + 1):
-        if text.start >= len(text.content):
-            return
-        end = text.content.find("\n", text.start) + 1 or len(text.content)
-        yield text, text.content[text.start : end]
-        text = replace(text, start=end)
-
-
-def _header_naming(
-    text: Text, separator: str | None, reading: Reading
-) -> tuple[Text, str, list[str]] | None:
-    """The text from the first row that has the named columns, its separator, and its names."""
-    needed = {tidy_name(name).casefold() for name in reading.named_columns}
-    # A private column may be another file's, so any one of them will do.
-    some = needed or set(map(str.casefold, reading.private))
-    # Spaces come last, since a title may mention the columns too.
-    for marks in [separator] if separator else [layout.MARKS, " " * bool(needed)]:
-        for start, line in _opening(text) if some else ():
-            for mark in marks:
-                names = _names(start, mark) if mark in line.replace("\t", "\t ") else []
-                if needed <= (folded := set(map(str.casefold, names))) and some & folded:
-                    return start, mark, names
-    return None
-
-
-def _header_below_title(text: Text, separator: str) -> tuple[Text, list[str]]:
-    """The first row that is as wide as most are."""
-    rows = [(start, _names(start, separator)) for start, _ in _opening(text)]
-    widths = sorted(len(names) for _, names in rows if names) or [0]
-    least = max(widths[len(widths) // 2], min(widths[-1], 2))
-    return next((row for row in rows if len(row[1]) >= least), (text, []))
-
-
-def _refuse_data_as_header(text: Text, separator: str, header: list[str], reading: Reading) -> None:
-    """Taken as a header, the first row's values would be part of every item's name."""
-    if reading.shape == "matrix":  # whose columns may well be numbered products
-        data = {name.casefold() for name in header} <= layout.FLAGS
-    else:
-        body = [row for row in layout.first_rows(text, separator)[1:] if row != header]
-        repeated = (a == b != "" for row in body for a, b in zip(row, header, strict=False))
-        data = any(map(layout.is_figure, header)) or any(repeated)
-    if data:
-        raise text.error(
-            text.first_line,
-            "this looks like data, not the names of columns. Give --no-header if it is data, or"
-            " --header if it is not.",
-        )
-
-
-def _names(text: Text, separator: str) -> list[str]:
-    """The values in the first row, up to the last that is not blank."""
-    end = text.content.find("\n", text.start) + 1 or len(text.content)
-    head = text.content[text.start : end]
-    if '"' in head:  # a quoted name may hold a line break
-        head = text.head(len(head) + layout.SAMPLE)
-    try:
-        first = next(records(Text(text.path, head), separator), None)
-    except InputError:  # the quotes do not fit this separator
-        return []
-    if first is None:
-        return []
-    names = tidy(unquoted(_cells(first.split()[1].head(1), separator)[0])).to_list()
-    while names and not names[-1]:
-        names.pop()
-    return names
-
-
-def _cells(fields: pl.Series, separator: str) -> pl.Series:
-    """A run of spaces is one separator."""
-    return fields.list.filter(pl.element() != "") if separator == " " else fields
-
-
-def _check_widths(
-    batch: Records, rows: pl.Series, filled: pl.Series, header: list[str], last: int
-) -> None:
-    """Every row that is not blank must reach column `last`, and none may spill."""
-    widths = rows.list.len()
-    uneven = (filled & ((widths <= last) | (widths > len(header)))).arg_true()
-    if uneven.is_empty():
-        return
-    spilt = rows.gather(uneven).list.slice(len(header)).list.join("").str.contains(r'[^\s"]')
-    wrong = uneven.filter(spilt | (widths.gather(uneven) <= last))
-    if wrong.is_empty():
-        return
-    row = wrong[0]
-    remedy = (
-        "Complete the line or remove it."
-        if widths[row] <= last
-        else f"Put quotes round values that hold {layout.name_of(batch.separator)}."
-    )
-    problem = f"expected {len(header)} values, found {widths[row]}. {remedy}"
-    raise batch.text.error(batch.line_of(row), problem)

@@ -57,6 +57,7 @@ def load(path: Path, encoding: str | None = None) -> Text:
     content = content.removeprefix("\ufeff").removesuffix("\x1a")  # DOS's end-of-file mark
     if "\r" in content:
         content = content.replace("\r\n", "\n").replace("\r", "\n")
+    content = content.replace("\n\ufeff", "\n")  # where files were joined end to end
     if not (first := _VISIBLE.search(content)):
         raise InputError(f"{path} is empty. Check the path, or export the data again.")
     checked = 0  # a step of up to MAX_LINE at a time, so this is no pass over the text

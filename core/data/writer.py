@@ -14,7 +14,7 @@ from veilmine.core.data.options import Reading
 from veilmine.core.data.text import Text
 from veilmine.core.errors import InputError
 
-_NEEDS_QUOTES = re.compile(r'[,;|"\t\n]|^#|^sep=', re.IGNORECASE)
+_NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]|^#|^sep=', re.IGNORECASE)
 _FORMULA = re.compile(r"[=+@-]")
 
 
@@ -32,7 +32,7 @@ def write(baskets: Baskets, path: Path) -> None:
     body = _lines(baskets, separator)
     if not fimi and not _reads_plainly(Text(path, body), separator):
         body = f"{DECLARATION}\n{body if separator == ',' else _lines(baskets, ',')}"
-    _save(body or f"{DECLARATION}\n", path)
+    save_text(body or f"{DECLARATION}\n", path)
 
 
 def write_parts(parts: Sequence[Dataset], paths: Sequence[Path]) -> None:
@@ -56,10 +56,10 @@ def _write_long(baskets: Baskets, keys: Sequence[bytes], path: Path, columns: st
     pieces = [f"{columns},item\n"]
     for rows, lengths, entries in _padded(baskets):
         pieces.append("".join((spelt[rows].repeat(lengths) + items[entries]).tolist()))
-    _save("".join(pieces), path)
+    save_text("".join(pieces), path)
 
 
-def _save(body: str, path: Path) -> None:
+def save_text(body: str, path: Path) -> None:
     # The byte-order mark tells Excel, and our reader, that this is UTF-8.
     path.write_text(body, "ascii" if body.isascii() else "utf-8-sig", newline="")
 

@@ -80,8 +80,7 @@ def _report(site: Site, join: bool, page: slice) -> Iterator[str]:
         yield "Keys, with 9 for a digit, A for a capital and a for any other letter:"
         yield from _key_shapes(dataset.keys)
     yield from _items(baskets, labels, page)
-    withheld = {name.casefold() for name in reading.private}
-    hidden = any(name.casefold() in withheld for name in columns["key"])
+    hidden = any(map(reading.is_private, columns["key"]))
     yield from _baskets(baskets, None if hidden else dataset.keys, labels, page)
 
 
@@ -105,7 +104,7 @@ def _key_shapes(keys: Sequence[bytes]) -> Iterator[str]:
     import polars as pl
 
     texts = pl.Series(keys).cast(pl.String)
-    for kind, mark in ((r"[\p{L}--\p{Lu}]", "a"), (r"\p{Lu}", "A"), (r"\d", "9")):
+    for kind, mark in ((r"[\p{L}\p{M}--\p{Lu}]", "a"), (r"\p{Lu}", "A"), (r"\d", "9")):
         texts = texts.str.replace_all(kind, mark)
     shapes = Counter(texts.to_list())
     for shape, count in shapes.most_common(_SHAPES):

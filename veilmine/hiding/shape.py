@@ -13,24 +13,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from veilmine.core.data import layout, reader, writer
+from veilmine.core.data import reader, writer
 from veilmine.core.data.basket_file import EMPTY_BASKET
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.formats import open_source, table_in
-from veilmine.core.data.keys import BETWEEN_PARTS
-from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import expanded, is_path, suffix_of
+from veilmine.core.data.options import SEPARATORS, Reading
+from veilmine.core.data.sources import JSON_LINES, PARQUET, WORKBOOKS, expanded, is_path, suffix_of
 from veilmine.core.data.table_file import TableFile
 from veilmine.core.data.tables.columns import with_shape
 from veilmine.core.data.tables.table import Table
 from veilmine.core.errors import InputError, JobError
 from veilmine.core.hiding.sanitize import UNKNOWN, Database
 from veilmine.core.hiding.workspace import check_size, columns_of
-
-_WORKBOOKS = (".xlsx", ".xlsm")  # written as CSV, like a folder or a query
-_PARQUET = (".parquet", ".pq")
-_JSON = (".jsonl", ".ndjson", ".json")
+from veilmine.core.names import BETWEEN
 
 
 def read_with_keys(source: Any, reading: Reading) -> Dataset:
@@ -54,14 +50,14 @@ class Shape:
     @classmethod
     def of(cls, source: Any, reading: Reading, dataset: Dataset, real_rows: bool) -> "Shape":
         """A private key is not published, and generated rows belong to no real key."""
-        path, told = Path(source) if is_path(source) else Path(), dataset.description
-        suffix = ".csv"
-        if path.is_file() and not reading.query and suffix_of(path) not in _WORKBOOKS:
+        path, kind = Path(source) if is_path(source) else Path(), dataset.form.shape
+        suffix = ".csv"  # for a folder, a query or a workbook too
+        if path.is_file() and not reading.query and suffix_of(path) not in WORKBOOKS:
             suffix = suffix_of(path)
-        if told.startswith("baskets") and not told.startswith("baskets, one a row, item"):
-            marks = (it for it in layout.MARKS + " " if layout.name_of(it) in told)
-            return cls("baskets", suffix, reading.separator or next(marks, ","))
-        kind = next((it for it in ("matrix", "table") if told.startswith(it)), "long")
+        if kind == "baskets":
+            # Any other mark came from a `sep=` line, and could not be inferred without one.
+            usual = (it for it in SEPARATORS.values() if it == dataset.form.separator)
+            return cls("baskets", suffix, reading.separator or next(usual, ","))
         shape = cls(kind, suffix, item_separator=reading.item_separator)
         if (table := _first_table(source, reading)) is not None:
             shape = replace(shape, header=table.header)
@@ -71,7 +67,7 @@ class Shape:
             if real_rows and reading.key and dataset.keys is None:  # the key was inferred
                 dataset = read_with_keys(source, reading)
         key, private = list(reading.key), set(map(str.casefold, reading.private))
-        if kind == "long" and not (key or reading.item_separator or suffix in _PARQUET + _JSON):
+        if kind == "long" and not (key or reading.item_separator or suffix in PARQUET + JSON_LINES):
             return cls("baskets")  # CSV has no cells that are lists
         withheld = not private.isdisjoint(map(str.casefold, key))
         if withheld or (len(key) > 1 and not real_rows):
@@ -104,10 +100,10 @@ class Shape:
 
     def _write_baskets(self, baskets: Baskets, path: Path) -> Reading:
         names = pl.Series(baskets.names, dtype=pl.String)
-        if self.suffix in _PARQUET:
+        if self.suffix in PARQUET:
             pl.DataFrame({"items": _grouped(baskets, names).fill_null([])}).write_parquet(path)
             return Reading(item="items")
-        if self.suffix in _JSON:
+        if self.suffix in JSON_LINES:
             _save(_arrays(baskets), path)
             return Reading()
         lines = _grouped(baskets, _fields(names, self.separator)).list.join(self.separator)
@@ -135,9 +131,9 @@ class Shape:
         frame = pl.DataFrame([frame[name] for name in order])
         # Without some of the source's columns, c1, c2, ... would name others.
         headed = self.headed or order != list(self.header)
-        if self.suffix in _PARQUET:
+        if self.suffix in PARQUET:
             frame.write_parquet(path)
-        elif self.suffix in _JSON:
+        elif self.suffix in JSON_LINES:
             frame.write_ndjson(path)
         else:
             rows = pl.concat([pl.DataFrame({it: [it] for it in order}).head(headed), frame])
@@ -158,7 +154,7 @@ class Shape:
     def _key_columns(self, size: int) -> dict[str, pl.Series]:
         if self.keys is None:
             return dict.fromkeys(self.key, pl.int_range(1, size + 1, eager=True).cast(pl.String))
-        parts = pl.Series(self.keys, dtype=pl.Binary).cast(pl.String).str.split(BETWEEN_PARTS)
+        parts = pl.Series(self.keys, dtype=pl.Binary).cast(pl.String).str.split(BETWEEN)
         return {name: parts.list.get(at) for at, name in enumerate(self.key)}
 
     def _attributes(self, database: Database) -> dict[str, pl.Series]:
@@ -236,5 +232,4 @@ def _fields(values: pl.Series, separator: str) -> pl.Series:
 
 
 def _save(lines: pl.Series, path: Path) -> None:
-    body = lines.str.join("\n").item() + "\n"
-    path.write_text(body, "ascii" if body.isascii() else "utf-8-sig", newline="")
+    writer.save_text(lines.str.join("\n").item() + "\n", path)

@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
-from veilmine.core.data.sources import is_path, is_server, suffix_of
+from veilmine.core.data.sources import JSON_LINES, PARQUET, WORKBOOKS, is_path, is_server, suffix_of
 from veilmine.core.data.text import Text, load
 from veilmine.core.errors import InputError
 
 if TYPE_CHECKING:
     from veilmine.core.data.tables.table import Table
-
-_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 def open_source(source: Any, reading: Reading) -> Any:
@@ -34,15 +32,15 @@ def open_source(source: Any, reading: Reading) -> Any:
         from veilmine.core.data.formats.frames import in_memory
 
         return in_memory(source, reading) or source
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOKS:
         from veilmine.core.data.formats.workbook import read_sheet
 
         return read_sheet(path, reading)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         from veilmine.core.data.formats.frames import read_parquet
 
         return read_parquet(path, reading)
-    if suffix in (".jsonl", ".ndjson", ".json"):
+    if suffix in JSON_LINES:
         from veilmine.core.data.formats.json_lines import read_json_lines
 
         return read_json_lines(load(path, reading.encoding), reading)
@@ -52,11 +50,11 @@ def open_source(source: Any, reading: Reading) -> Any:
 def table_in(content: Any, reading: Reading) -> "Table | None":
     if isinstance(content, Baskets):
         return None
-    from veilmine.core.data.table_file import open_table
+    from veilmine.core.data.table_file import TableFile
     from veilmine.core.data.tables.table import Table
 
     if isinstance(content, Text):
-        return open_table(content, reading)
+        return TableFile(content, reading)
     return content if isinstance(content, Table) else None
 
 
@@ -66,7 +64,7 @@ def side_table(path: Path, reading: Reading, lookup: bool = False) -> "Table":
 
     link = () if lookup else reading.customer_key[-1:]
     own = Reading(header=True, encoding=reading.encoding, customers=path, customer_key=link)
-    book = suffix_of(path) in _WORKBOOKS
+    book = suffix_of(path) in WORKBOOKS
     table = table_in(read_sheet(path, own, first=True) if book else open_source(path, own), own)
     if table is None:
         raise InputError(f"{path} has no named columns. Write each of its lines as a JSON object.")

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import chain, repeat
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from veilmine.core.names import BETWEEN, cell_text, cell_texts, tidy_name
 
 MAX_ROWS = 200_000_000  # of a Parquet file or a query, whose size shows no other way
 _SAMPLE = 300  # rows
+_POLARS_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException
 
 
 class _TypedTable(Table):
@@ -28,15 +30,19 @@ class _TypedTable(Table):
 
     def __init__(self, name: str, header: Iterable[Any], reading: Reading) -> None:
         names = [tidy_name(str(column)) for column in header]
+        try:
+            "".join(names).encode()
+        except UnicodeError:
+            raise InputError(f"{name}: a column's name is not valid Unicode. Rename it.") from None
         super().__init__(name, _numbered(len(names)) if reading.no_header else names)
 
     @abstractmethod
     def _column(self, at: int, rows: int | None = None) -> Coded:
         """The column as text, or its first `rows`."""
 
-    @abstractmethod
     def _numbers(self, at: int) -> tuple[np.ndarray, Ints | None] | None:
         """A column of numbers or booleans; if it is sparse, with the rows that they are in."""
+        return None
 
     def cells(self, singles: list[int], values: list[int], missing: Collection[str]) -> Cells:
         own = [self._text(at).tidied(missing) for at in singles]
@@ -70,7 +76,7 @@ class _TypedTable(Table):
     def _explained(self, at: int) -> Iterator[None]:
         try:
             yield
-        except (ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (ValueError, RecursionError, *_POLARS_ERRORS) as error:
             cause = "text that is not valid Unicode" if isinstance(error, UnicodeError) else error
             raise InputError(
                 f"{self.name}: the column {self.header[at]!r} cannot be read ({cause}). Export it"
@@ -188,13 +194,21 @@ class RowsTable(_TypedTable):
             except ValueError as fault:
                 self._faults[at] = fault
 
-    def _numbers(self, at: int) -> None:
-        return None
-
     def _column(self, at: int, rows: int | None = None) -> Coded:
         if at in self._faults:
             raise self._faults[at]
         return Coded.of(self._columns[at][:rows])
+
+
+class RecordsTable(_TypedTable):
+    """A mapping for each row. Each may have names of its own, so no grid of them all is made."""
+
+    def __init__(self, name: str, records: Sequence[dict[str, Any]], reading: Reading) -> None:
+        self._records, self._names = records, list(dict.fromkeys(chain.from_iterable(records)))
+        super().__init__(name, self._names, reading)
+
+    def _column(self, at: int, rows: int | None = None) -> Coded:
+        return Coded.of(_texts(map(dict.get, self._records[:rows], repeat(self._names[at]))))
 
 
 def in_memory(source: Any, reading: Reading) -> Table | None:
@@ -249,7 +263,7 @@ def _scan(path: Path) -> pl.LazyFrame:
 def _as_parquet(path: Path) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except _POLARS_ERRORS as error:
         raise InputError(
             f"{path} is not a whole Parquet file ({error}). Export it again."
         ) from None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from veilmine.core.data.formats.frames import RowsTable
+from veilmine.core.data.formats.frames import RecordsTable
 from veilmine.core.data.options import Reading
 from veilmine.core.data.tables.table import Table
 from veilmine.core.data.text import Text
@@ -19,11 +19,7 @@ def read_json_lines(text: Text, reading: Reading) -> Table | Iterator[Sequence[s
     lines = _records(text)
     if isinstance(first := next(lines), list):
         return chain([first], lines)
-    records = [first, *lines]
-    header = list({name: None for record in records for name in record})
-    table = RowsTable(str(text.path), header, reading)
-    table.extend([tuple(map(record.get, header)) for record in records])
-    return table
+    return RecordsTable(str(text.path), [first, *lines], reading)
 
 
 def _records(text: Text) -> Iterator[Any]:

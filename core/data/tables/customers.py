@@ -48,7 +48,7 @@ class Customers:
         cells = self.table.cells([self.id, *singles], offered, reading.missing)
         try:
             ids = canonical_id(self.table.header[self.id], cells.singles[0], reading)
-            rows = self._rows(ids, links)
+            rows = self._rows(ids, links, reading)
             columns = [column.at(rows).compact() for column in cells.singles[1:]]
             if not offered:
                 return columns, []
@@ -59,13 +59,13 @@ class Customers:
         offsets = np.append(items.offsets, items.offsets[-1])
         return columns, [Baskets(items.names, offsets, items.items).take(rows % (len(items) + 1))]
 
-    def _rows(self, ids: Coded, links: Coded) -> Ints:
+    def _rows(self, ids: Coded, links: Coded, reading: Reading) -> Ints:
         filled = np.flatnonzero(ids.codes >= 0)
         texts = ids.values.gather(ids.codes[filled])
         if len(texts) > len(ids.values):
+            name, repeated = self.table.header[self.id], texts.filter(texts.is_duplicated())[0]
             raise InputError(
-                f"The column {self.table.header[self.id]!r} has"
-                f" {texts.filter(texts.is_duplicated())[0][:60]!r} in several rows."
+                f"The column {name!r} has {reading.shown(name, repeated)} in several rows."
                 " Keep one row for each customer."
             )
         found = links.values.replace_strict(texts, filled, default=-1, return_dtype=pl.Int64)

@@ -21,6 +21,10 @@ _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _YEAR_LAST = rf"\A(?:{_DAY}[-/.]{_MONTH}|{_MONTH}[-/.]{_DAY})[-/.](?:19|20)?\d\d(?: \d\d?:|\z)"
 _NAMED = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _SPELT = rf"\A(?:{_DAY}[ -]{_NAMED}|{_NAMED} {_DAY},?)[ -](?:19|20)?\d\d(?: |\z)"
+_SERIAL = r"\A[2-5][0-9]{4}(?:[.,][0-9]+)?\z"
+_SERIAL_DAYS = "25569", "54789"  # how a spreadsheet counts the first days of 1970 and of 2050
+_DATE_WORDS = {"date", "datetime", "timestamp", "day", "dob", "datum", "fecha"}
+_ID_WORDS = {"id", "key", "sk", "no", "nr", "number", "code"}
 _EXAMPLES = "as in %d/%m/%Y for day first or %m/%d/%Y for month first"
 
 
@@ -28,6 +32,8 @@ def with_iso_dates(parts: Mapping[str, pl.Series], reading: Reading) -> dict[str
     """The distinct values of each of the key's columns, with their dates made canonical."""
     if reading.date_format == NO_DATES or not all(map(len, parts.values())):
         return dict(parts)
+    for name, values in parts.items():
+        _refuse_serials(name, values, reading)
     asked = {}
     if reading.has_dates:
         name, moments = _date_column(parts, reading)
@@ -40,25 +46,54 @@ def with_iso_dates(parts: Mapping[str, pl.Series], reading: Reading) -> dict[str
     }
 
 
+def _refuse_serials(name: str, values: pl.Series, reading: Reading) -> None:
+    """A spreadsheet's 45418 would match no party's 2024-05-06.
+
+    Ids look the same, so the column must be called a date, or hold real dates besides.
+    """
+    first, last = _SERIAL_DAYS
+    serial = values.str.contains(_SERIAL) & (values >= first) & (values < last)
+    if not serial.any():
+        return
+    unread = values.filter(serial & _parsed(values, reading.date_format).is_null())
+    dates = _from_iso(values).count()
+    mostly = 10 * (len(unread) + dates) >= 9 * len(values)
+    if len(unread) and mostly and (dates or _is_called_date(name, reading)):
+        raise InputError(
+            f"The key column {name!r} holds numbers such as {reading.shown(name, unread.min())},"
+            " which is how a spreadsheet counts days, and they would match no date. Format the"
+            f" column as dates and save it again, or give --date-format {NO_DATES} to compare the"
+            " keys as text."
+        )
+
+
+def _is_called_date(name: str, reading: Reading) -> bool:
+    if name.casefold() == (reading.date_column or "").casefold():
+        return True
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+    return bool(words & _DATE_WORDS) and not words & _ID_WORDS
+
+
 def _unasked(name: str, values: pl.Series, reading: Reading) -> pl.Series:
     """A column that no option calls a date. What is not a date of our times stays as it is."""
     if not reading.has_dates:
-        _refuse_unknown_order(name, values)
+        _refuse_unknown_order(name, values, reading)
     places = values.str.contains(r"\A(?:19|20)\d\d[-/]").arg_true()
     dates = values.gather(places)
     return values.clone().scatter(places, _written(_from_iso(dates)).fill_null(dates))
 
 
-def _refuse_unknown_order(name: str, values: pl.Series) -> None:
+def _refuse_unknown_order(name: str, values: pl.Series, reading: Reading) -> None:
     """As text, one party's 01/02/2024 would match another's, which may be a month later."""
     dates = values.filter(values.str.contains(f"{_YEAR_LAST}|{_SPELT}"))
     if 2 * len(dates) <= len(values):  # among ids, a few may look like dates by chance
         return
     example = str(dates.min())
+    found = f"The key column {name!r} holds dates such as {reading.shown(name, example)}"
     if re.search(_NAMED, example):
         raise InputError(
-            f"The key column {name!r} holds dates such as {example!r}, which a join cannot compare"
-            f" as text. Give --date-format, as in '%d %b %Y', or {NO_DATES} if they are not dates."
+            f"{found}, which a join cannot compare as text. Give --date-format, as in '%d %b %Y',"
+            f" or {NO_DATES} if they are not dates."
         )
     _, mark, _, _, year, *time = re.split(r"(\D)", example)
     rest = (
@@ -66,9 +101,9 @@ def _refuse_unknown_order(name: str, values: pl.Series) -> None:
     )
     day_first, month_first = (mark.join([*it, rest]) for it in (("%d", "%m"), ("%m", "%d")))
     raise InputError(
-        f"The key column {name!r} holds dates such as {example!r}, and a join must be told whether"
-        f" they are day first or month first. Give --date-format {day_first!r} or {month_first!r},"
-        f" or --date-format {NO_DATES} if they are not dates."
+        f"{found}, and a join must be told whether they are day first or month first. Give"
+        f" --date-format {day_first!r} or {month_first!r}, or --date-format {NO_DATES} if they are"
+        " not dates."
     )
 
 
@@ -101,9 +136,9 @@ def _date_column(parts: Mapping[str, pl.Series], reading: Reading) -> tuple[str,
             f"No dates written as {written} are in the key's columns, {columns}."
             f" Set --date-format, {_EXAMPLES}."
         )
-    wrong = str(parts[name].filter(parsed[name].is_null()).min())
+    wrong = reading.shown(name, parts[name].filter(parsed[name].is_null()).min())
     raise InputError(
-        f"The key column {name!r} holds {wrong[:60]!r}, which is no date written as {written}."
+        f"The key column {name!r} holds {wrong}, which is no date written as {written}."
         f" Correct the value, list it in --missing, or set --date-format, {_EXAMPLES}."
     )
 

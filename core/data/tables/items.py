@@ -84,9 +84,10 @@ def _binned(name: str, values: pl.Series, edges: list[float]) -> pl.Series:
     pointed = values.str.replace(r"\A([-+]?\d+),(\d\d?|\d{4,})\z", "$1.$2")
     numbers = pointed.cast(pl.Float64, strict=False).fill_nan(None)
     if numbers.has_nulls():
+        wrong = str(values.filter(numbers.is_null()).min())
         raise InputError(
-            f"The column {name!r} holds {_example(values, numbers.is_null())}, but --bins needs"
-            " plain numbers such as 1234.5. Correct the value, or list it in --missing."
+            f"The column {name!r} holds {wrong[:60]!r}, but --bins needs plain numbers such as"
+            " 1234.5. Correct the value, or list it in --missing."
         )
     shown = [f"{edge:.15g}" for edge in edges]
     between = (f"{low} to under {high}" for low, high in pairwise(shown))
@@ -104,13 +105,14 @@ def _signed(values: pl.Series) -> pl.Series:
     return numbers.fill_nan(0)
 
 
-def purchased(name: str, quantities: Coded) -> Bools:
+def purchased(name: str, quantities: Coded, reading: Reading) -> Bools:
     """The rows whose quantity is not zero or less."""
     numbers = _signed(quantities.values)
     if numbers.has_nulls():
+        wrong = quantities.values.filter(numbers.is_null()).min()
         raise InputError(
-            f"The column {name!r} holds {_example(quantities.values, numbers.is_null())}, which is"
-            " no quantity. Correct the value or --quantity, or list the value in --missing."
+            f"The column {name!r} holds {reading.shown(name, wrong)}, which is no quantity."
+            " Correct the value or --quantity, or list the value in --missing."
         )
     kept: Bools = np.append((numbers > 0).to_numpy(), True)[quantities.codes]
     return kept
@@ -138,7 +140,3 @@ def matrix(cells: Cells, columns: list[str], marked: Mapping[str, Ints]) -> Bask
     names, indices = numbered(pl.Series([*columns, *marked]))
     lengths = np.bincount(rows, minlength=len(cells.codes))
     return Baskets.from_runs(names.to_list(), lengths, items, indices)
-
-
-def _example(values: pl.Series, wrong: pl.Series) -> str:
-    return repr(str(values.filter(wrong).min())[:60])

@@ -9,7 +9,7 @@ import polars as pl
 
 from veilmine.core.arrays import Ints, offsets_of, run_starts
 from veilmine.core.data.baskets import Baskets, concatenate
-from veilmine.core.data.dataset import Dataset, key_rules
+from veilmine.core.data.dataset import Dataset, Form, key_rules
 from veilmine.core.data.keys import canonical_id, canonical_key, pairs
 from veilmine.core.data.options import Reading
 from veilmine.core.data.tables.table import Coded, looked_up
@@ -30,6 +30,7 @@ class Rows:
     dropped: Mapping[str, int] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)  # what each column is used for
     sizes: Sequence[int] = ()  # of the sources, if there are several
+    form: Form = field(default_factory=Form)
 
 
 def identified(
@@ -71,6 +72,7 @@ def end_to_end(sources: Sequence[Rows]) -> Rows:
         sum((Counter(rows.dropped) for rows in sources), Counter()),
         {name: role for rows in sources for name, role in rows.roles.items()},
         sizes,
+        sources[0].form,
     )
 
 
@@ -95,6 +97,7 @@ def merged(rows: Rows, with_keys: bool) -> Dataset:
         rows.key_rules,
         {reason: count for reason, count in dropped.items() if count},
         _in_order(persons.codes[firsts])[0].astype(np.int64) if persons else None,
+        rows.form,
     )
 
 

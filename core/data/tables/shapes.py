@@ -10,6 +10,7 @@ import numpy as np
 from veilmine.core.arrays import Ints
 from veilmine.core.data import layout
 from veilmine.core.data.baskets import Baskets
+from veilmine.core.data.dataset import Form
 from veilmine.core.data.keys import canonical_id
 from veilmine.core.data.options import Reading
 from veilmine.core.data.tables import items
@@ -53,7 +54,8 @@ def read_table(table: Table, side: Table | None, reading: Reading, keyed: bool) 
             rows = items.side_by_side([rows, *extra])
         height = len(rows)
         for at in uses.quantity:
-            if len(kept := np.flatnonzero(items.purchased(header[at], columns[at]))) < height:
+            kept = np.flatnonzero(items.purchased(header[at], columns[at], reading))
+            if len(kept) < height:
                 rows = rows.take(kept)
                 columns = {at: column.at(kept).compact() for at, column in columns.items()}
         parts = {name: columns[at] for name, at in zip(reading.key, uses.keys, strict=True)}
@@ -61,7 +63,8 @@ def read_table(table: Table, side: Table | None, reading: Reading, keyed: bool) 
         read = identified(rows, _description(reading), parts, person, reading, keyed, table.is_part)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
-    return replace(read, dropped={"quantity of zero or less": height - len(rows)}, roles=uses.roles)
+    dropped = {"quantity of zero or less": height - len(rows)}
+    return replace(read, dropped=dropped, roles=uses.roles, form=Form(str(reading.shape)))
 
 
 def _parted(places: list[int], own: int) -> tuple[list[int], list[int]]:

@@ -63,7 +63,12 @@ class Cells:
     codes: Ints  # by row and column: an index of `values`, or -1 for nothing
 
     def column(self, at: int) -> Coded:
-        return Coded(self.values, self.codes[:, at]).compact()
+        codes = self.codes[:, at]
+        if len(self.values) <= len(codes):
+            return Coded(self.values, codes).compact()
+        # In a wide table, a pass over all the values for each column would be quadratic.
+        held, which = np.unique(np.append(codes, -1), return_inverse=True)
+        return Coded(self.values.gather(held[1:]), (which[:-1] - 1).astype(np.int32))
 
 
 class Header:
