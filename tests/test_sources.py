@@ -297,3 +297,14 @@ def test_merging_keys_across_files_is_reported(files, caplog):
             result = veilmine.mine("a.csv", other, key="id", item="item", min_count=1)
         assert result.transactions == baskets
     assert "merged into one basket: 1." in caplog.text
+
+
+def test_a_linked_folder_is_read_once(tmp_path):
+    site, archive = tmp_path / "site", tmp_path / "archive"
+    for folder, item in (site / "2025", "new"), (archive, "old"):
+        folder.mkdir(parents=True)
+        (folder / "sales.dat").write_text(f"{item}\n")
+    for name, target in ("2024", archive), ("latest", site / "2025"), ("loop", site):
+        (site / name).symlink_to(target)
+    baskets = read(site, Reading()).baskets
+    assert (baskets.names, len(baskets)) == (["new", "old"], 2)

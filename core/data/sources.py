@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -55,15 +55,23 @@ def files_of(path: Path) -> list[Path]:
     """The file itself, or all that are in the folder or below it, less hidden and marker files."""
     if not os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises for a name that is too long
         return [path]
-    found = sorted(
-        file
-        for file in path.rglob("*")
-        if not any(part.startswith((".", "_", "~$")) for part in file.relative_to(path).parts)
-        and not file.is_dir()
-    )
-    if not found:
+    if not (found := sorted(_below(path, set()))):
         raise InputError(f"The folder {path} holds no files. Check the path.")
     return found
+
+
+def _below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """`rglob` would pass over linked and unreadable folders, and lose their rows unseen."""
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror or error}.") from None
+    for entry in entries:
+        if not entry.name.startswith((".", "_", "~$")):
+            yield from _below(entry, seen) if entry.is_dir() else [entry]
 
 
 def side_tables(reading: Reading) -> list[Path]:
