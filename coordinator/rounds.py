@@ -8,7 +8,7 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Link
-from veilmine.core.protocols.pool import AsCoordinator
+from veilmine.core.protocols.members import AsCoordinator
 from veilmine.core.protocols.session import convene
 from veilmine.core.release import Release
 from veilmine.core.run import run

@@ -16,10 +16,9 @@ from veilmine.core.log import log
 from veilmine.core.meter import Meter
 from veilmine.core.plugins import MECHANISMS, PUBLISHED
 from veilmine.core.privacy import sieve
-from veilmine.core.privacy import vertical as private_vertical
 from veilmine.core.privacy.accountant import Accountant
 from veilmine.core.privacy.noise import Noise
-from veilmine.core.protocols import horizontal, vertical
+from veilmine.core.protocols import horizontal
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
@@ -36,13 +35,16 @@ async def run(pool: Pool, dataset: Dataset | ShardedDataset, job: Job, meter: Me
         sharded = _admitted(dataset.baskets, job, pool)
         return await _level_wise(pool, sharded, dataset.persons, job, meter)
     baskets = _admitted(dataset.baskets, job, pool)
+    # Each other miner loads only when it is named, which keeps the usual job's start short.
     if job.vertical:
+        from veilmine.core.privacy import vertical as private_vertical
+        from veilmine.core.protocols import vertical
+
         assert isinstance(pool, JointPool)
         with meter.phase("join"):
             table = await pool.join(dataset, job)
         joint = vertical.mine_exactly if job.epsilon is None else private_vertical.mine_privately
         return await joint(pool, table, baskets, job, meter)
-    # These load only when named, which keeps the usual job's start short.
     if job.mechanism in PUBLISHED or MECHANISMS.is_plugin(job.mechanism):
         # A mechanism is not given the pool: its only way to the others' counts is through noise.
         mine, noise = _mechanism(job.mechanism), Noise(pool, Accountant.of(job), job.colluders)

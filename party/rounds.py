@@ -10,7 +10,7 @@ from veilmine.core.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.protocols.channel import Channel, Link
 from veilmine.core.protocols.farewell import COORDINATOR
-from veilmine.core.protocols.pool import AsParty
+from veilmine.core.protocols.members import AsParty
 from veilmine.core.protocols.session import attend
 from veilmine.core.release import Release
 from veilmine.core.run import run

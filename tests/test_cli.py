@@ -163,7 +163,7 @@ def test_progress_obeys_no_phase_name(capsys):
         ("--min-count 6", "No item is frequent"),
         ("--min-count 4", "no two items"),
         ("--min-count 3 --min-lift 2", "No rules pass"),
-        ("--min-count 3 --consequent d", "'d' is not a frequent item"),
+        ("--min-count 3 --consequent d", "no frequent item is shown as 'd'"),
         ("--min-count 3 --epsilon 0.1 --catalogue items.txt", "Noise swamps"),
     ],
 )

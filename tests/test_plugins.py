@@ -12,7 +12,7 @@ from veilmine.core.errors import InputError, JobError, ViolationError
 from veilmine.core.job import Job
 from veilmine.core.options import parse
 from veilmine.core.plugins import Registry
-from veilmine.core.protocols.pool import AsCoordinator, AsParty
+from veilmine.core.protocols.members import AsCoordinator, AsParty
 from veilmine.party.policy import Policy
 from veilmine.protos.wire_pb2 import Vector
 

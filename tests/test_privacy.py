@@ -16,7 +16,8 @@ from veilmine.core.options import parse
 from veilmine.core.privacy import noise as noise_module
 from veilmine.core.privacy.accountant import Accountant, largest_rho
 from veilmine.core.privacy.noise import UNIT, Noise
-from veilmine.core.protocols.pool import AsCoordinator, AsParty, Pool
+from veilmine.core.protocols.members import AsCoordinator, AsParty
+from veilmine.core.protocols.pool import Pool
 from veilmine.protos.wire_pb2 import Vector
 
 ITEMS = list("abcdefgh")

@@ -1,7 +1,7 @@
 """Pooled questions about counts, asked in the same words by every member.
 
 The coordinator takes part as a member with no rows, and a lone site as a pool of one, so each
-miner is written once.
+miner is written once. `members` has the two ends of a joint pool; a lone site need not load them.
 
 Who learns what: every member learns the answer to each question, and no more (see `secure_sum`,
 `threshold` and `discovery` for what a coalition with the coordinator learns).
@@ -9,6 +9,7 @@ Who learns what: every member learns the answer to each question, and no more (s
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +18,9 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.shards import Sharded
 from veilmine.core.errors import RefusalError
 from veilmine.core.job import Job
-from veilmine.core.protocols import discovery, letters, secure_sum, threshold
-from veilmine.core.protocols.secure_sum import BITS, INTEGERS, Group
-from veilmine.core.protocols.session import Hub, Party
-from veilmine.core.protocols.table import HubTable, PartyTable, Table
+
+if TYPE_CHECKING:
+    from veilmine.core.protocols.table import Table
 
 _MOST_ROWS = 1 << 40
 
@@ -73,21 +73,9 @@ class JointPool(Pool, ABC):
                 return total
         raise RefusalError(self._strictest, "min_count")
 
-    async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
-        words = await self._open(threshold.lift(values, bits), INTEGERS)
-        return (words >> 8 * words.itemsize - bits).astype(np.int64)
-
-    async def reaches(self, counts: Ints | Words, least: int, most: int) -> Bools:
-        bits = threshold.ring_bits(most, least)
-        shares = counts.astype(secure_sum.word_type(bits), copy=False)
-        short = await self._open(await self._shortfalls(shares, least, bits), BITS)
-        return threshold.unpack(~short, len(shares))
-
+    @abstractmethod
     async def post(self, sender: int, receiver: int, values: Words) -> Words | None:
         """The sender's `values` at the receiver, and None elsewhere. Every member calls it."""
-        if sender == receiver or not {sender, receiver} <= set(range(self.parties)):
-            raise ValueError("a letter goes between two places in the roster")
-        return await self._post(sender, receiver, values)
 
     @abstractmethod
     def hashes(self, names: Sequence[str]) -> Words:
@@ -98,74 +86,4 @@ class JointPool(Pool, ABC):
         """Where any party's bit is set."""
 
     @abstractmethod
-    async def join(self, dataset: Dataset, job: Job) -> Table: ...
-
-    @abstractmethod
-    async def _post(self, sender: int, receiver: int, values: Words) -> Words | None: ...
-
-    @abstractmethod
-    async def _open(self, values: Words, group: Group) -> Words: ...
-
-    @abstractmethod
-    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words: ...
-
-
-class AsParty(JointPool):
-    def __init__(self, party: Party) -> None:
-        super().__init__(party.roster, party.index, party.min_counts)
-        self.party = party
-
-    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
-        return await discovery.discover(self.party, baskets, least, most)
-
-    async def agree(self, terms: bytes) -> None:
-        await secure_sum.state_terms(self.party, terms)
-
-    def hashes(self, names: Sequence[str]) -> Words:
-        return discovery.hashes(self.party, names)
-
-    async def either(self, bits: Bools) -> Bools:
-        return await secure_sum.vote(self.party, bits)
-
-    async def join(self, dataset: Dataset, job: Job) -> Table:
-        return await PartyTable.open(self.party, dataset)
-
-    async def _post(self, sender: int, receiver: int, values: Words) -> Words | None:
-        return await letters.exchange(self.party, sender, receiver, values)
-
-    async def _open(self, values: Words, group: Group) -> Words:
-        return await secure_sum.open_to_all(self.party, values, group)
-
-    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
-        return await threshold.share_shortfalls(self.party, shares, bits)
-
-
-class AsCoordinator(JointPool):
-    def __init__(self, hub: Hub) -> None:
-        super().__init__(hub.roster, None, hub.min_counts)
-        self.hub = hub
-
-    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
-        return await discovery.assist(self.hub, least, most)
-
-    async def agree(self, terms: bytes) -> None:
-        await secure_sum.check_terms(self.hub, terms)
-
-    def hashes(self, names: Sequence[str]) -> Words:
-        assert not names  # it has neither rows nor the key
-        return np.zeros(0, np.uint64)
-
-    async def either(self, bits: Bools) -> Bools:
-        return await secure_sum.unite(self.hub, len(bits))
-
-    async def join(self, dataset: Dataset, job: Job) -> Table:
-        return await HubTable.open(self.hub, job)
-
-    async def _post(self, sender: int, receiver: int, values: Words) -> None:
-        await letters.forward(self.hub, sender, receiver, values)
-
-    async def _open(self, values: Words, group: Group) -> Words:
-        return await secure_sum.publish(self.hub, values, group)
-
-    async def _shortfalls(self, shares: Words, least: int, bits: int) -> Words:
-        return await threshold.deal_shortfalls(self.hub, shares, least, bits)
+    async def join(self, dataset: Dataset, job: Job) -> "Table": ...

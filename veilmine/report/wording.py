@@ -109,7 +109,7 @@ def hints(result: "Result") -> Iterator[str]:
     elif result.rules or job.no_rules:
         return
     elif absent := [name for name in (*job.antecedent, *job.consequent) if name not in found.names]:
-        yield f"No rules: {absent[0]!r} is not a frequent item. Check its spelling and case."
+        yield f"No rules: no frequent item is shown as {absent[0]!r}. Check its spelling and case."
     elif job.max_length == 1:
         yield "No rules: a rule needs two items. Raise --max-length."
     elif found.lengths[found.is_reported].max() == 1:

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from veilmine.core.meter import Meter, Phase
 from veilmine.core.protocols.channel import Link
-from veilmine.core.protocols.pool import AsParty, JointPool
+from veilmine.core.protocols.members import AsParty
+from veilmine.core.protocols.pool import JointPool
 from veilmine.protos.wire_pb2 import Frame
 from veilmine.simulation.cluster import HUB, Spent
 from veilmine.simulation.delay import SlowLink

@@ -21,7 +21,8 @@ from veilmine.core.arrays import Bools, Ints, Words
 from veilmine.core.crypto.keys import Stream
 from veilmine.core.errors import InputError
 from veilmine.core.protocols.channel import Link
-from veilmine.core.protocols.pool import AsCoordinator, AsParty, JointPool
+from veilmine.core.protocols.members import AsCoordinator, AsParty, PoolMember
+from veilmine.core.protocols.pool import JointPool
 from veilmine.protos.wire_pb2 import Frame, Vector
 from veilmine.staging import staged
 
@@ -152,7 +153,7 @@ class _RecordedStream(Stream):
         return words
 
 
-class _RecordedPool(JointPool):
+class _RecordedPool(PoolMember):
     view: View
 
     async def total(self, values: Ints | Words, bits: int = 64) -> Ints:
