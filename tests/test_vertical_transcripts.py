@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from network import Network, is_uniform, looks_uniform, switch_off
 
+from veilmine.core.crypto.keys import Stream
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read
 from veilmine.core.protocols import join
@@ -134,3 +135,12 @@ def test_the_number_of_locally_frequent_items_is_padded():
         ]
 
     assert lengths(16) == lengths(31) != lengths(32)
+
+
+def test_a_shuffle_is_uniform_even_where_its_bits_tie():
+    class Coarse(Stream):
+        def draw(self, shape):
+            return super().draw(shape) & (1 if isinstance(shape, int) else 2**64 - 1)
+
+    stream = Coarse(bytes(32))
+    assert is_uniform([join.shuffled(4, stream) for _ in range(600)])

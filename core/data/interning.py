@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, blocks, run_starts
+from veilmine.core.arrays import Ints, Words, blocks, run_starts
 from veilmine.core.threads import in_threads
 
 _BLOCK = 1 << 17
@@ -18,7 +18,7 @@ class Runs:
     """A batch of texts. A basket's rows are mostly neighbours, so equal ones are held once."""
 
     def __init__(self, texts: pl.Series) -> None:
-        self.heads = texts
+        self.rows, self.heads = len(texts), texts
         self.lengths: Ints | int = 1
         starts = texts.ne_missing(texts.shift(1))
         if 2 * starts.sum() <= len(texts):
@@ -30,9 +30,13 @@ def interned(batches: Sequence[Runs]) -> tuple[pl.Series, Ints]:
     """The distinct texts, and each row's index among them."""
     heads = pl.concat([pl.Series(dtype=pl.String), *(it.heads for it in batches)], rechunk=False)
     values, codes = _distinct(heads)
-    pieces = np.split(codes, np.cumsum([len(it.heads) for it in batches], dtype=np.int64))
-    rows = (piece.repeat(it.lengths) for piece, it in zip(pieces, batches, strict=False))
-    return values, np.concatenate([codes[:0], *rows])
+    if len(codes) == (rows := sum(it.rows for it in batches)):
+        return values, codes
+    spread, row = np.empty(rows, np.int32), 0
+    for it in batches:
+        spread[row : row + it.rows] = codes[: len(it.heads)].repeat(it.lengths)
+        codes, row = codes[len(it.heads) :], row + it.rows
+    return values, spread
 
 
 def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
@@ -53,20 +57,25 @@ def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
 
 def _by_hash(texts: pl.Series, seed: int) -> tuple[Ints, Ints]:
     """The first row with each 32-bit hash, ascending, and each row's index among those."""
-    # Sorting words that hold a row's number is far quicker than an argsort.
-    cells = np.empty(len(texts), np.uint64)
-    order, hashes = cells.view(np.uint32).reshape(-1, 2).T
+    cells, order, hashes = _sortable(len(texts))
     for rows in blocks(len(texts), _BLOCK):
         order[rows] = np.arange(rows.start, rows.stop)
         hashes[rows] = texts[rows].hash(seed).to_numpy() >> 32
     cells.sort()
     starts = np.flatnonzero(run_starts(hashes))
-    firsts = order[starts].astype(np.int64)
-    ascending = np.argsort(firsts)
-    numbers = np.empty(len(firsts), np.int32)
-    numbers[ascending] = np.arange(len(firsts))
+    groups, ascending, firsts = _sortable(len(starts))
+    ascending[:], firsts[:] = np.arange(len(starts)), order[starts]
+    groups.sort()
+    numbers = np.empty(len(starts), np.int32)
+    numbers[ascending] = np.arange(len(starts), dtype=np.int32)
     numbers = numbers.repeat(np.diff(starts, append=len(cells)))
     codes = np.empty(len(cells), np.int32)
     for rows in blocks(len(cells), _BLOCK):
         codes[order[rows].astype(np.intp)] = numbers[rows]
-    return firsts[ascending], codes
+    return firsts.astype(np.int64), codes
+
+
+def _sortable(length: int) -> tuple[Words, Words, Words]:
+    """Words, with their low and high halves. Sorting them is far quicker than an argsort."""
+    words = np.empty(length, np.uint64)
+    return words, words.view(np.uint32)[::2], words.view(np.uint32)[1::2]

@@ -131,7 +131,7 @@ async def _compact(party: Party, plan: Plan, columns: Words, route: Ints, shape:
     for owner, items, rows in _groups(plan):
         dtype = word_type(len(items))
         if owner == party.index:
-            words = _by_slot(products.packed(items, columns))[:slots].astype(dtype)
+            words = _by_slot(products.packed(items, columns))[:slots]
             words ^= party.dealer.like(words)
         for sender, receiver in _hops(owner, len(party.roster)):
             if sender != receiver:
@@ -190,21 +190,21 @@ def _bits(bitmaps: Words, block: slice, dtype: DTypeLike) -> Words:
 
 def _by_slot(bitmaps: Words) -> Words:
     """From a bitmap for each of up to 64 parts to a word for each slot."""
-    square = np.zeros((_WORD, bitmaps.shape[1]), np.uint64)
-    square[: len(bitmaps)] = bitmaps
-    return _transpose(square).T.ravel()
+    rows = bitmaps.view(word_type(len(bitmaps)))
+    return _transpose(np.pad(rows, [(0, 8 * rows.itemsize - len(rows)), (0, 0)])).T.ravel()
 
 
 def _by_part(words: Words) -> Words:
-    squares = np.resize(words, (-(-len(words) // _WORD), _WORD))  # spare bits repeat the first
-    return _transpose(squares.T.astype(np.uint64, order="C"))
+    whole = np.resize(words, len(words) + -len(words) % _WORD)  # spare bits repeat the first
+    return _transpose(whole.reshape(-1, 8 * words.itemsize).T.copy()).view(np.uint64)
 
 
 def _transpose(squares: Words) -> Words:
-    """Each column as a 64 x 64 matrix of bits, in place, by swapping ever smaller quarters."""
-    for width in (32, 16, 8, 4, 2, 1):
+    """Each column as a square matrix of bits, in place, by swapping ever smaller quarters."""
+    width = len(squares)
+    while width := width // 2:
         halves = squares.reshape(-1, 2, width, squares.shape[1])
-        low_bits = (2**_WORD - 1) // (2**width + 1)
+        low_bits = (2 ** len(squares) - 1) // (2**width + 1)
         differ = (halves[:, 0] >> width ^ halves[:, 1]) & low_bits
         halves[:, 1] ^= differ
         halves[:, 0] ^= differ << width

@@ -117,4 +117,18 @@ def _ascending(pairs: Words) -> tuple[Ints, Words]:
 
 
 def shuffled(length: int, stream: Stream) -> Ints:
-    return _ascending(stream.draw((length, 2)))[0]
+    """A uniform permutation. Sorting words that end in their place is far quicker than an argsort.
+
+    The few places whose random bits tie are put in order by 128 further bits.
+    """
+    words, bits = stream.draw(length), length.bit_length()
+    words <<= bits
+    order = np.arange(length)
+    words |= order.view(np.uint64)
+    words.sort()
+    np.bitwise_and(words.view(np.int64), (1 << bits) - 1, out=order)
+    words >>= bits
+    same = np.flatnonzero(words[1:] == words[:-1])
+    tied = np.union1d(same, same + 1)
+    order[tied] = order[tied][np.lexsort([*stream.draw((2, len(tied))), words[tied]])]
+    return order

@@ -52,10 +52,11 @@ def _refuse_serials(name: str, values: pl.Series, reading: Reading) -> None:
     Ids look the same, so the column must be called a date, or hold real dates besides.
     """
     first, last = _SERIAL_DAYS
-    serial = values.str.contains(_SERIAL) & (values >= first) & (values < last)
-    if not serial.any():
+    serials = values.filter(values.str.contains(_SERIAL))
+    serials = serials.filter((serials >= first) & (serials < last))
+    if serials.is_empty():
         return
-    unread = values.filter(serial & _parsed(values, reading.date_format).is_null())
+    unread = serials.filter(_parsed(serials, reading.date_format).is_null())
     dates = _from_iso(values).count()
     mostly = 10 * (len(unread) + dates) >= 9 * len(values)
     if len(unread) and mostly and (dates or _is_called_date(name, reading)):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, offsets_of, run_starts
+from veilmine.core.arrays import Ints, blocks, offsets_of, run_starts
 from veilmine.core.data.baskets import Baskets, concatenate
 from veilmine.core.data.dataset import Dataset, Form, key_rules
 from veilmine.core.data.keys import canonical_id, canonical_key, pairs
@@ -105,7 +105,8 @@ def _in_order(codes: Ints) -> tuple[Ints, Ints]:
     """The codes renumbered as they first appear, and the row where each does."""
     rows = len(codes)
     first = np.full(codes.max(initial=-1) + 2, rows, np.int32)  # the spare slot takes the -1s
-    np.minimum.at(first, codes, np.arange(rows, dtype=np.int32))
+    for block in blocks(rows, 1 << 17):
+        np.minimum.at(first, codes[block], np.arange(block.start, block.stop, dtype=np.int32))
     firsts = np.sort(first[:-1][first[:-1] < rows])
     numbers = np.empty(len(first) - 1, np.int32)
     numbers[codes[firsts]] = np.arange(len(firsts))
