@@ -22,6 +22,7 @@ import veilmine
 from veilmine.core.data import text
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reader import read, read_labels, version
+from veilmine.core.data.table_file import TableFile
 from veilmine.core.errors import InputError
 from veilmine.core.options import parse
 
@@ -308,3 +309,18 @@ def test_a_linked_folder_is_read_once(tmp_path):
         (site / name).symlink_to(target)
     baskets = read(site, Reading()).baskets
     assert (baskets.names, len(baskets)) == (["new", "old"], 2)
+
+
+def test_a_folder_reads_its_side_tables_once(tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    for day in range(5):
+        (tmp_path / f"site/{day}.csv").write_text(f"id,who,item\n{day},{day % 3},c{day % 2}\n")
+    (tmp_path / "who.csv").write_text("who,job\n1,cook\n0,vet\n")
+    (tmp_path / "codes.csv").write_text("c0,tea\nc1,jam\njob=cook,cook\njob=vet,vet\n")
+    parsed, cells = [], TableFile.cells
+    monkeypatch.setattr(TableFile, "cells", lambda it, *a: parsed.append(it.name) or cells(it, *a))
+    sides = {"customers": tmp_path / "who.csv", "mapping": tmp_path / "codes.csv"}
+    dataset = read(tmp_path / "site", Reading(key=("id",), item="item", **sides))
+    expected = [{"tea", "vet"}, {"jam", "cook"}, {"tea"}, {"jam", "vet"}, {"tea", "cook"}]
+    assert sets(dataset.baskets) == expected
+    assert len(parsed) == 5 + 2

@@ -137,9 +137,10 @@ def only_held_private(sites: list[Site]) -> list[Site]:
     names = [name.casefold() for site in sites for name in site.reading.private]
     if len(sites) == 1 or len(set(names)) == len(names):
         return sites
+    from veilmine.core.data.side_tables import SideTables
     from veilmine.core.data.tables.private import narrowed
 
-    readings = narrowed([site.data for site in sites], [site.reading for site in sites])
+    readings = narrowed([it.data for it in sites], [it.reading for it in sites], SideTables())
     return [replace(site, reading=it) for site, it in zip(sites, readings, strict=True)]
 
 

@@ -15,6 +15,7 @@ from veilmine.core.data.formats import open_source, side_table, table_in
 from veilmine.core.data.layout import without_preamble
 from veilmine.core.data.options import Reading
 from veilmine.core.data.records import QUOTED, unquoted
+from veilmine.core.data.side_tables import SideTables
 from veilmine.core.data.sources import expanded, name_of
 from veilmine.core.data.sources import version as version
 from veilmine.core.data.text import Text, load
@@ -78,11 +79,12 @@ def _parts(
         for file in expanded(source)
     ]
     files, readings = zip(*pairs, strict=True)
+    sides = SideTables()
     if len(files) > 1 and any(reading.private for reading in readings):
         from veilmine.core.data.tables.private import narrowed
 
-        readings = narrowed(files, readings)
-    return [_read(*pair, keyed) for pair in zip(files, readings, strict=True)]
+        readings = narrowed(files, readings, sides)
+    return [_read(*pair, keyed, sides) for pair in zip(files, readings, strict=True)]
 
 
 def _as_rows(part: "Dataset | Rows") -> "Rows":
@@ -91,14 +93,14 @@ def _as_rows(part: "Dataset | Rows") -> "Rows":
     return part if isinstance(part, Rows) else Rows(part.baskets, part.description, form=part.form)
 
 
-def _read(source: Source, reading: Reading, keyed: bool) -> "Dataset | Rows":
+def _read(source: Source, reading: Reading, keyed: bool, sides: SideTables) -> "Dataset | Rows":
     """Plain baskets are finished at once; the rows of a table or mapping are yet to be merged."""
     name, content = name_of(source), open_source(source, reading)
     part: Dataset | Rows
     if isinstance(content, Text) and not reading.tabular:
-        part = _read_text(content, reading, keyed)
+        part = _read_text(content, reading, keyed, sides)
     elif (table := table_in(content, reading)) is not None:
-        part = _read_table(table, reading, keyed)
+        part = _read_table(table, reading, keyed, sides)
     else:
         part = _read_collection(name, content, reading, keyed)
     if reading.item_separator and (isinstance(part, Dataset) or not part.roles):
@@ -109,11 +111,11 @@ def _read(source: Source, reading: Reading, keyed: bool) -> "Dataset | Rows":
     if reading.mapping:
         from veilmine.core.data.tables.labels import mapped
 
-        part = mapped(_as_rows(part), side_table(reading.mapping, reading, lookup=True))
+        part = mapped(_as_rows(part), sides.mapping(reading.mapping, reading), reading)
     return part
 
 
-def _read_text(text: Text, reading: Reading, keyed: bool) -> "Dataset | Rows":
+def _read_text(text: Text, reading: Reading, keyed: bool, sides: SideTables) -> "Dataset | Rows":
     try:
         body, separator = settle(text, reading)
     except TableFoundError as refusal:
@@ -123,14 +125,14 @@ def _read_text(text: Text, reading: Reading, keyed: bool) -> "Dataset | Rows":
         table = TableFile(text, replace(reading, header=True))
         if not with_shape(table, reading):
             raise refusal from None
-        return _read_table(table, reading, keyed)
+        return _read_table(table, reading, keyed, sides)
     _refuse_columns(str(text.path), reading)
     remedy = "Give --key COL and --item COL, or --key COL and --shape table or matrix"
     _refuse_keyless(str(text.path), reading, keyed, remedy)
     return read_baskets(body, separator, reading)
 
 
-def _read_table(table: "Table", given: Reading, keyed: bool) -> "Rows":
+def _read_table(table: "Table", given: Reading, keyed: bool, sides: SideTables) -> "Rows":
     from veilmine.core.data.tables.columns import unclear_shape, with_shape
     from veilmine.core.data.tables.shapes import read_table
 
@@ -143,7 +145,7 @@ def _read_table(table: "Table", given: Reading, keyed: bool) -> "Rows":
         _refuse_keyless(table.name, rest, keyed, "Name its key columns with --key")
     if keyed:
         reading.check_join()
-    customers = side_table(reading.customers, reading) if reading.customers else None
+    customers = sides.customers(reading.customers, given) if reading.customers else None
     return read_table(table, customers, reading, keyed)
 
 

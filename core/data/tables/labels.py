@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from veilmine.core.data import layout
+from veilmine.core.data.options import Reading
 from veilmine.core.data.tables.items import renamed
 from veilmine.core.data.tables.rows import Rows
 from veilmine.core.data.tables.table import Table
@@ -27,16 +28,20 @@ def labels_in(table: Table) -> dict[str, str]:
     return _lookup(table, rows[1:] if len(table.header) > 2 or _is_header(rows) else rows)
 
 
-def mapped(rows: Rows, table: Table) -> Rows:
-    """With shared names in place of local codes. An unlisted code could be another site's too."""
+def mapping_in(table: Table) -> dict[str, str]:
     if len(table.header) != 2:
         raise _not_two(table, "this site's code and the shared name", "--mapping")
-    shared = _lookup(table, _pairs(table, [0, 1]))  # a header maps a code that no item has
+    return _lookup(table, _pairs(table, [0, 1]))  # a header maps a code that no item has
+
+
+def mapped(rows: Rows, shared: dict[str, str], reading: Reading) -> Rows:
+    """With shared names in place of local codes. An unlisted code could be another site's too."""
     names = [shared.get(code) for code in rows.baskets.names]
     if names and not any(names):
         raise InputError(
-            f"{table.name} lists none of the data's items, such as {rows.baskets.names[0][:60]!r}."
-            " Put this site's codes in its first column, or correct --mapping."
+            f"{reading.mapping} lists none of the data's items, such as"
+            f" {rows.baskets.names[0][:60]!r}. Put this site's codes in its first column, or"
+            " correct --mapping."
         )
     unlisted = int(rows.baskets.item_counts()[[name is None for name in names]].sum())
     return replace(

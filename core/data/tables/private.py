@@ -5,19 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from veilmine.core.data.formats import open_source, side_table, table_in
+from veilmine.core.data.formats import open_source, table_in
 from veilmine.core.data.options import Reading
+from veilmine.core.data.side_tables import SideTables
 from veilmine.core.data.sources import expanded, is_path, name_of
 from veilmine.core.data.tables.table import no_column
 from veilmine.core.log import log
 
 
-def narrowed(sources: Sequence[Any], readings: Sequence[Reading]) -> list[Reading]:
+def narrowed(
+    sources: Sequence[Any], readings: Sequence[Reading], sides: SideTables
+) -> list[Reading]:
     """The readings, less the private names that a source lacks and another one withholds.
 
     A name that none of them has is refused.
     """
-    held = [_columns(*pair) for pair in zip(sources, readings, strict=True)]
+    held = [_columns(*pair, sides) for pair in zip(sources, readings, strict=True)]
     folded = [{name.casefold() for name in names or ()} for names in held]
     withheld = {
         name.casefold()
@@ -37,9 +40,9 @@ def narrowed(sources: Sequence[Any], readings: Sequence[Reading]) -> list[Readin
     return kept
 
 
-def _columns(source: Any, reading: Reading) -> list[str] | None:
+def _columns(source: Any, reading: Reading, sides: SideTables) -> list[str] | None:
     """The names of all its columns, or None if looking would use up a pipe or an iterator."""
-    names = side_table(reading.customers, reading).header if reading.customers else []
+    names = sides.customers(reading.customers, reading).table.header if reading.customers else []
     for file in expanded(source) if reading.private else ():
         if isinstance(file, Path) and file.exists() and not file.is_file():
             return None

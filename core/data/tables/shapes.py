@@ -15,7 +15,7 @@ from veilmine.core.data.keys import canonical_id
 from veilmine.core.data.options import Reading
 from veilmine.core.data.tables import items
 from veilmine.core.data.tables.columns import uses_of
-from veilmine.core.data.tables.customers import Customers
+from veilmine.core.data.tables.customers import Customers, Directory
 from veilmine.core.data.tables.rows import Rows, identified
 from veilmine.core.data.tables.table import Cells, Header, Table
 from veilmine.core.errors import InputError
@@ -28,11 +28,11 @@ _KINDS = {
 }
 
 
-def read_table(table: Table, side: Table | None, reading: Reading, keyed: bool) -> Rows:
+def read_table(table: Table, side: Directory | None, reading: Reading, keyed: bool) -> Rows:
     """`reading` has a shape, and `side` is its table of customers."""
     own, customers = len(table.header), side and Customers.linked(side, table, reading)
     header = table.header + (customers.header if customers else [])
-    both = Header(f"{table.name} with {side.name}" if side else table.name, header)
+    both = Header(f"{table.name} with {side.table.name}" if side else table.name, header)
     link = [customers.link] if customers else []
     uses = uses_of(both, own, link, reading)
     here, there = _parted(sorted({*uses.keys, *uses.person, *uses.quantity, *link}), own)
