@@ -73,6 +73,12 @@ def blocks(length: int, size: int) -> Iterator[slice]:
         yield slice(start, min(start + size, length))
 
 
+def renumber(codes: Ints, numbers: Ints) -> None:
+    """`codes = numbers[codes]`, in place, since fresh memory is slow to touch."""
+    for block in blocks(len(codes), 1 << 17):
+        codes[block] = numbers.take(codes[block])
+
+
 def weighted_blocks(offsets: Ints, size: int) -> Iterator[slice]:
     """Slices of runs that hold at most `size` elements together, or are a single run."""
     start = 0

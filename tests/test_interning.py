@@ -10,7 +10,7 @@ from veilmine.core.data.interning import Runs, interned
 def check(batches):
     values, codes = interned([Runs(pl.Series(it, dtype=pl.String)) for it in batches])
     texts = [text for batch in batches for text in batch]
-    assert sorted(values) == sorted(set(texts))
+    assert values.to_list() == list(dict.fromkeys(texts))
     assert values.gather(codes).to_list() == texts
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Ints, Words, blocks, run_starts
+from veilmine.core.arrays import Ints, Words, blocks, renumber, run_starts
 from veilmine.core.threads import in_threads
 
 _BLOCK = 1 << 17
@@ -27,9 +27,10 @@ class Runs:
 
 
 def interned(batches: Sequence[Runs]) -> tuple[pl.Series, Ints]:
-    """The distinct texts, and each row's index among them."""
+    """The distinct texts as they first appear, and each row's index among them."""
     heads = pl.concat([pl.Series(dtype=pl.String), *(it.heads for it in batches)], rechunk=False)
-    values, codes = _distinct(heads)
+    firsts, codes = _distinct(heads)
+    values = heads.gather(firsts)
     if len(codes) == (rows := sum(it.rows for it in batches)):
         return values, codes
     spread, row = np.empty(rows, np.int32), 0
@@ -39,7 +40,8 @@ def interned(batches: Sequence[Runs]) -> tuple[pl.Series, Ints]:
     return values, spread
 
 
-def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
+def _distinct(texts: pl.Series, seed: int = 0) -> tuple[Ints, Ints]:
+    """The first row with each text, ascending, and each row's index among those."""
     firsts, codes = _by_hash(texts, seed)
     values = texts.gather(firsts)
 
@@ -49,14 +51,17 @@ def _distinct(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
         return np.arange(rows.start, rows.stop).compress(differ.to_numpy())
 
     wrong = np.concatenate([firsts[:0], *in_threads(strays, blocks(len(texts), _BLOCK))])
-    if len(wrong):
-        others, theirs = _distinct(texts.gather(wrong), seed + 1)
-        codes[wrong], values = len(values) + theirs, pl.concat([values, others], rechunk=True)
-    return values, codes
+    if not len(wrong):
+        return firsts, codes
+    others, theirs = _distinct(texts.gather(wrong), seed + 1)
+    codes[wrong], firsts = len(firsts) + theirs, np.append(firsts, wrong[others])
+    order = np.argsort(firsts, kind="stable")  # quick, as they are nearly in order
+    renumber(codes, np.argsort(order, kind="stable"))
+    return firsts[order], codes
 
 
 def _by_hash(texts: pl.Series, seed: int) -> tuple[Ints, Ints]:
-    """The first row with each 32-bit hash, ascending, and each row's index among those."""
+    """The same, for the texts' 32-bit hashes."""
     cells, order, hashes = _sortable(len(texts))
     for rows in blocks(len(texts), _BLOCK):
         order[rows] = np.arange(rows.start, rows.stop)

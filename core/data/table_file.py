@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Bools, Ints, blocks, offsets_of
+from veilmine.core.arrays import Bools, Ints, offsets_of, renumber
 from veilmine.core.data import layout
 from veilmine.core.data.interning import Runs, interned
 from veilmine.core.data.options import Reading
@@ -63,10 +63,8 @@ class TableFile(Table):
                 column.append(piece)
         names, indices = numbered(shared.spellings, missing)
         coded = [Coded(*interned(column)).tidied(missing) for column in own]
-        codes = shared.codes
-        for block in blocks(len(codes), 1 << 17):  # in place, since fresh memory is slow to touch
-            codes[block] = indices.take(codes[block])
-        return Cells(coded, names, codes.reshape(rows, len(values)))
+        renumber(shared.codes, indices)
+        return Cells(coded, names, shared.codes.reshape(rows, len(values)))
 
     def _allowed_widths(self, places: list[int]) -> tuple[int, int | None]:
         """The fewest values in a row, and the most blanks past the header's end, if limited.

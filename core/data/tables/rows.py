@@ -108,6 +108,8 @@ def _in_order(codes: Ints) -> tuple[Ints, Ints]:
     for block in blocks(rows, 1 << 17):
         np.minimum.at(first, codes[block], np.arange(block.start, block.stop, dtype=np.int32))
     firsts = np.sort(first[:-1][first[:-1] < rows])
+    if np.array_equal(firsts, first[:-1]):
+        return codes, firsts
     numbers = np.empty(len(first) - 1, np.int32)
     numbers[codes[firsts]] = np.arange(len(firsts))
     return looked_up(numbers, codes), firsts
