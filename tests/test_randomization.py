@@ -13,7 +13,7 @@ from veilmine.core.data.baskets import Baskets
 from veilmine.core.randomization import chance, estimation
 from veilmine.core.randomization.hashing import Hashed
 from veilmine.core.randomization.matrices import Matrix
-from veilmine.core.randomization.mechanisms import dense
+from veilmine.core.randomization.mechanisms import dense, unordered
 from veilmine.core.randomization.optrr import Setting
 from veilmine.core.randomization.oracles import Direct
 from veilmine.core.randomization.top_k import Question, _likeliest
@@ -235,3 +235,11 @@ def test_tree_on_adult_is_near_the_true_one(public):
     randomized, true = found.trial
     assert true.accuracy > 0.81  # the commoner class has 76%
     assert randomized.accuracy > true.accuracy - 0.03
+
+
+@pytest.mark.parametrize("bound", [1, 2, 1000, 2**32])
+def test_reports_are_kept_whole_and_their_order_is_forgotten(bound):
+    reports = np.random.default_rng(0).integers(0, bound, (200, 3))
+    kept = unordered(reports).tolist()
+    assert sorted(kept) == sorted(reports.tolist())
+    assert kept == sorted(kept) if bound < 2**32 else kept != reports.tolist()

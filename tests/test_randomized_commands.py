@@ -29,8 +29,8 @@ def test_a_table_from_file_to_rules_and_a_tree(tmp_path):
     )
     assert "warner: ε = 6 for a whole record" in made.stdout
     assert not any("secret" in path.read_text() for path in (tmp_path / "reports").iterdir())
-    firsts = Reports.load(tmp_path / "reports").rows[:2000, 0]
-    assert 0.5 < firsts.mean() < 0.7  # in the file's order it would be 0.05
+    saved = Reports.load(tmp_path / "reports").rows.tolist()
+    assert saved == sorted(saved)  # so the file's order is gone
 
     done = run("estimate", "reports", "--min-support", "30%", "--out", "out", cwd=tmp_path)
     assert done.status == 0

@@ -230,6 +230,16 @@ def dense(baskets: Baskets) -> Bools:
 
 def unordered(reports: Ints) -> Ints:
     """The same reports, in an order that owes nothing to that of the records."""
-    if reports.shape[1] == 1:
-        return np.sort(reports, axis=0)
-    return reports.take(chance.permutation(len(reports)), axis=0)
+    widths = [int(column.max(initial=0)).bit_length() for column in reports.T]
+    if sum(widths) > 63:
+        return reports.take(chance.permutation(len(reports)), axis=0)
+    # Short reports fit in a word, and sorting words is far quicker than shuffling rows.
+    words, ordered = np.zeros(len(reports), np.int64), np.empty(reports.shape[::-1], np.int64)
+    for column, width in zip(reports.T, widths, strict=True):
+        words <<= width
+        words |= column
+    words.sort()
+    for column, width in zip(ordered[::-1], reversed(widths), strict=True):
+        np.bitwise_and(words, (1 << width) - 1, out=column)
+        words >>= width
+    return ordered.T
