@@ -86,7 +86,7 @@ CASES = [
     Case("persons-no-catalogue", {"unit": "person"}, cost=2),
     Case("parties", _LISTED, parties=2, cost=2),
     Case("parties-pure", _PURE, parties=2, cost=2),
-    Case("parties-no-catalogue", {}, parties=2, cost=6, divisors=[32]),
+    Case("parties-no-catalogue", {}, parties=2, cost=3, divisors=[32, 64]),
     Case("vertical", {"layout": "vertical"}, parties=2, cost=2),
     Case("vertical-pure", {**_PURE, "layout": "vertical"}, parties=2, cost=2),
     *(Case(it, {**_PURE, "mechanism": it}) for it in ("dp-relim", "pfp-growth", "truncation")),
