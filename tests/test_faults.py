@@ -245,9 +245,11 @@ from veilmine.core.protocols.link import ResumableLink
 send = ResumableLink.send
 async def faulty(link, frame):
     path = folder / "fault"
-    fault = path.read_text() if path.exists() else ""
+    # After a replay the party goes on briefly, and must not use up the next job's fault.
+    fault = path.read_text() if path.exists() and not hasattr(link, "spoilt") else ""
     if fault and frame.HasField("signed_key" if fault == "key" else "vector"):
         path.unlink()
+        link.spoilt = True
         if fault == "key":
             frame.signed_key.key = bytes(range(32))
         elif fault == "garbage":
