@@ -96,7 +96,8 @@ def _survey_tools(size: int, file: Path, folder: Path) -> Iterator[Tool]:
 
     for method, data, options, reading in [
         ("mask", file, items | {"keep": 0.999}, {}),
-        ("svsm", file, items | {"epsilon": 8}, {}),
+        ("du-zhan", file, items | {"keep": 0.9}, {}),
+        *((it, file, items | {"epsilon": 8}, {}) for it in ("svim", "svsm")),
         *((it, table, {"catalogue": questions, "epsilon": 24}, shape) for it in _FOR_TABLES),
     ]:
         given = options | reading | {"method": method, "out": reports}

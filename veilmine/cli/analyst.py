@@ -136,6 +136,6 @@ def _as_party(action: str, id: str, folder: Path, quiet: bool, options: dict[str
 
 def _list(rows: Sequence[Sequence[str]]) -> None:
     if rows:
-        terminal.table(["Job", "Analyst", "Submitted", "State", "Detail"], rows, numbers=False)
+        terminal.listing(["Job", "Analyst", "Submitted", "State", "Detail"], rows)
     else:
         click.echo("There are no jobs yet.")

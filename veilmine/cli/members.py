@@ -160,7 +160,7 @@ def budget(folder: Path) -> None:
     charges, policy = Ledger(_party_folder(folder)).charges(), Policy.load(folder)
     if charges:
         rows = [(*it[:4], f"{float(it.epsilon):g}", f"{float(it.delta):g}") for it in charges]
-        terminal.table(["When", "Job", "Analyst", "Unit", "ε", "δ"], rows, numbers=False)
+        terminal.listing(["When", "Job", "Analyst", "Unit", "ε", "δ"], rows)
     budgets = float(policy.epsilon_budget), float(policy.delta_budget)
     for name, used, whole in zip(
         ("epsilon", "delta"), map(float, spent(charges)), budgets, strict=True

@@ -93,25 +93,28 @@ def summarise(result: "Result") -> None:
         click.echo(printable(hint))
 
 
-def table(headings: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool = True) -> None:
-    """With `numbers`, all columns but the first hold figures."""
+def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """All columns but the first hold figures."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     columns = (
-        Column(heading, justify="right", no_wrap=True)
-        if at and numbers
-        else Column(heading, overflow="fold")
+        Column(heading, justify="right", no_wrap=True) if at else Column(heading, overflow="fold")
         for at, heading in enumerate(headings)
     )
     grid = Table(*columns, box=box.SIMPLE_HEAD)
-    for row in rows:
-        grid.add_row(
-            *(Text(printable(cell)) for cell in row)
-        )  # as Text, a name is never read as markup
+    for row in rows:  # as Text, a name is never read as markup
+        grid.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 120).print(grid)
+
+
+def listing(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """A line for each row. Rich would take seconds to lay out years of jobs."""
+    lines = [list(map(printable, row)) for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, it, widths)).rstrip() for it in lines))
 
 
 def _side(items: Sequence[str]) -> str:
