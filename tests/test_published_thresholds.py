@@ -205,7 +205,7 @@ def test_a_huge_top_k_of_few_items_finds_them_all(mechanism):
 @each_mechanism
 @pytest.mark.parametrize("options", [{"min_count": 50}, {"top_k": 100}])
 def test_a_hopeless_job_is_refused_early(mechanism, options, monkeypatch):
-    monkeypatch.setattr(survey, "_SLOW_TO_NOISE", 2000)
+    monkeypatch.setattr(survey, "SLOW_TO_NOISE", 2000)
     replay = Replay(monkeypatch, 0)
     with pytest.raises(LimitError, match="--max-candidates"):
         replay.run(mechanism, numbered([CATALOGUE[:30]] * 100), epsilon=10**6, **options)

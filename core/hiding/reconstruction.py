@@ -29,9 +29,7 @@ class _Paths:
 
     def shortest(self, rows: Ints, count: int) -> Ints:
         """Only roughly: paths that always grew together would make unions of itemsets frequent."""
-        keys = self.lengths[rows] + _JITTER * chance.uniform(len(rows))
-        near = np.argpartition(keys, count)[:count] if len(rows) > count else slice(None)
-        return lowest(rows[near], keys[near], count)
+        return lowest(rows, self.lengths[rows] + _JITTER * chance.uniform(len(rows)), count)
 
     def fitting(self, rows: Ints, items: Ints) -> Ints:
         """The paths that can all take these items. The earlier ones get a pair's last room."""

@@ -31,7 +31,13 @@ from veilmine.core.privacy.gauge import Aim, Gauge
 from veilmine.core.privacy.hashed_items import find_items
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.screening import screen
-from veilmine.core.privacy.tally import Tally, kth_count, predicted_kth_count, surely_frequent
+from veilmine.core.privacy.tally import (
+    SLOW_TO_NOISE,
+    Tally,
+    kth_count,
+    predicted_kth_count,
+    surely_frequent,
+)
 from veilmine.core.protocols.pool import JointPool, Pool
 from veilmine.core.release import Release
 
@@ -60,7 +66,6 @@ _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supers
 _MOSTLY, _FEW = 0.75, 0.05
 
 _PLAUSIBLE_LIFT = 6
-_SLOW_TO_NOISE = 250_000  # candidates
 
 
 async def mine_privately(
@@ -154,7 +159,7 @@ class _Sieve:
         self._searched = self._baskets.over(names)
 
     async def frequent(self, candidates: Pairs | Listed) -> Frequent:
-        if len(candidates) > _SLOW_TO_NOISE and not self._job.top_k:
+        if len(candidates) > SLOW_TO_NOISE and not self._job.top_k:
             self._refuse_if_hopeless()
         numbers, least = np.arange(len(candidates)), self._least()
         items = self._places[candidates.pick(numbers).items]

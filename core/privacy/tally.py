@@ -12,6 +12,7 @@ from veilmine.core.mining.candidates import Listed
 from veilmine.core.privacy.gauge import Measurement
 
 _MARGIN = 0.9  # the k-th itemset may be an item, whose next measurement comes out lower
+SLOW_TO_NOISE = 250_000  # candidates; past this, `surely_frequent` may refuse a job early
 _MOST_PREDICTED = 50_000  # each item costs a sort of k values
 
 

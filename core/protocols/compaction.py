@@ -33,6 +33,7 @@ from veilmine.core.protocols.secure_sum import (
     word_type,
 )
 from veilmine.core.protocols.session import Hub, Party
+from veilmine.core.protocols.threshold import unpack
 from veilmine.protos.wire_pb2 import Vector
 
 _WORD = 64  # parts that travel together, a word for each slot
@@ -184,8 +185,7 @@ def _step(words: Words, route: Ints, dealer: Stream) -> Words:
 
 
 def _bits(bitmaps: Words, block: slice, dtype: DTypeLike) -> Words:
-    width = block.stop - block.start
-    return products.unpacked(products.within(bitmaps, block), width).astype(dtype)
+    return unpack(products.within(bitmaps, block), block.stop - block.start).astype(dtype)
 
 
 def _by_slot(bitmaps: Words) -> Words:

@@ -22,6 +22,7 @@ from veilmine.core.protocols.channel import Channel
 from veilmine.core.protocols.factoring import SHARED, Plan, Terms
 from veilmine.core.protocols.secure_sum import open_to_parties, relay, word_type
 from veilmine.core.protocols.session import Hub, Party
+from veilmine.core.protocols.threshold import unpack
 from veilmine.protos.wire_pb2 import Vector
 
 _BLOCK_BYTES = 1 << 22
@@ -44,7 +45,7 @@ async def share_counts(party: Party, plan: Plan, columns: Words, slots: int, bit
     for block in slot_blocks(plan, slots, dtype):
         width = block.stop - block.start
         plain, masked, masks = np.empty((3, plan.vectors, width), dtype)
-        plain[own] = unpacked(packed(plan.parts[party.index], within(columns, block)), width)
+        plain[own] = unpack(packed(plan.parts[party.index], within(columns, block)), width)
         party.dealer.fill(masks[own])
         party.dealer.fill(masks[shared:])
         blinds = party.group.draw((shared, width), dtype)
@@ -119,10 +120,6 @@ def packed(parts: Ints, columns: Words) -> Words:
 
 def within(bitmaps: Words, block: slice) -> Words:
     return bitmaps[:, block.start // 64 : -(-block.stop // 64)]
-
-
-def unpacked(bitmaps: Words, width: int) -> Words:
-    return np.unpackbits(bitmaps.view(np.uint8), axis=1, count=width, bitorder="little")
 
 
 def _add_products(total: Words, groups: Sequence[Terms], operands: Operands) -> Words:

@@ -86,10 +86,11 @@ async def state_terms(party: Party, terms: bytes) -> None:
     Later masks depend on the terms, so the vectors of parties that differ add up to nothing that
     the coordinator could read.
     """
+    stated = digest(terms)
     for other, stream in party.pairs.items():
         secret = stream.draw(KEY_BYTES, np.uint8).tobytes()
-        party.pairs[other] = Stream(derive(secret, digest(terms), "pair masks"))
-    await party.channel.send_bytes(Vector.JOB, digest(terms))
+        party.pairs[other] = Stream(derive(secret, stated, "pair masks"))
+    await party.channel.send_bytes(Vector.JOB, stated)
 
 
 async def check_terms(hub: Hub, terms: bytes) -> None:

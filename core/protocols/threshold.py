@@ -133,7 +133,8 @@ def _word_count(bits: int) -> int:
 
 
 def unpack(words: Words, length: int) -> Bools:
-    return np.unpackbits(words.view(np.uint8), count=length, bitorder="little").view(bool)
+    """The first `length` bits along the last axis."""
+    return np.unpackbits(words.view(np.uint8), -1, length, "little").view(bool)
 
 
 def lift(values: Ints | Words, bits: int) -> Words:

@@ -15,7 +15,7 @@ from typing import Any
 from veilmine.core.data.formats.frames import parquet_height
 from veilmine.core.data.options import Reading
 from veilmine.core.data.shards import Sharded, ShardedDataset
-from veilmine.core.data.sources import expanded, is_server, name_of, side_tables
+from veilmine.core.data.sources import PARQUET, expanded, is_server, name_of, side_tables
 from veilmine.core.data.text import opened
 from veilmine.core.errors import InputError
 from veilmine.party.cluster import tasks
@@ -45,7 +45,7 @@ def _files(source: Any, reading: Reading) -> Iterator[Part]:
         for path in [file, *side_tables(reading)] if is_file else ():
             with opened(path):  # for its messages
                 pass
-        if not is_file or file.suffix.lower() not in (".parquet", ".pq"):
+        if not is_file or file.suffix.lower() not in PARQUET:
             raise InputError(
                 f"{name_of(file)} is not a Parquet file, and a cluster reads nothing else. Give a"
                 " folder of .parquet files, or drop --scheduler."

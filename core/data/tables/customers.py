@@ -75,10 +75,8 @@ class Customers:
 
     def _entries(self, singles: list[int], offered: list[int], reading: Reading) -> _Entries:
         table = self.directory.table
-        cells, name = (
-            table.cells([self.id, *singles], offered, reading.missing),
-            table.header[self.id],
-        )
+        name = table.header[self.id]
+        cells = table.cells([self.id, *singles], offered, reading.missing)
         try:
             ids = _rows_by_id(name, canonical_id(name, cells.singles[0], reading), reading)
             if not offered:

@@ -28,7 +28,7 @@ from veilmine.core.privacy.published.lengths import (
     survives_truncation,
     total_error,
 )
-from veilmine.core.privacy.tally import surely_frequent
+from veilmine.core.privacy.tally import SLOW_TO_NOISE, surely_frequent
 from veilmine.core.privacy.truncation import truncated
 from veilmine.core.release import Release
 
@@ -41,7 +41,6 @@ _SCANT = 3.5  # likewise, under which no longer size has a chance, so nothing is
 _LEAST_KEPT = 0.03  # of a count; from less, the correction is guesswork
 _JUNK = 0.25  # the most, of what passes, that noise alone may be expected to explain
 _CONFIDENCE = math.log(100)
-_SLOW_TO_NOISE = 250_000  # candidates
 
 
 def errors_of(found: Frequent) -> Floats:
@@ -120,7 +119,7 @@ class Survey:
     def make_room(self, candidates: int) -> None:
         """Refuse a job that these take past its limit, or a slow one that must pass it later."""
         needed = self.asked + candidates
-        check_room(self.job, max(needed, self._surely_frequent * (needed > _SLOW_TO_NOISE)))
+        check_room(self.job, max(needed, self._surely_frequent * (needed > SLOW_TO_NOISE)))
 
     def is_spent(self, size: int) -> bool:
         if spent := self.noise.accountant.left == 0:
