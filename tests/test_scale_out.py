@@ -3,11 +3,11 @@
 import os
 import random
 from collections import Counter, defaultdict
-from itertools import combinations
 
 import numpy as np
 import polars as pl
 import pytest
+import reference
 from commands import Run, eventually, written_itemsets
 from commands import veilmine as command
 from consortium import OPEN, ROWS, Consortium, free_port
@@ -63,13 +63,7 @@ def brute_force(rows, least):
     baskets = defaultdict(set)
     for receipt, _, item in rows:
         baskets[receipt].add(item)
-    counts = Counter(
-        frozenset(itemset)
-        for basket in baskets.values()
-        for length in range(1, len(basket) + 1)
-        for itemset in combinations(basket, length)
-    )
-    return {itemset: times for itemset, times in counts.items() if times >= least}
+    return reference.frequent(baskets.values(), least)
 
 
 def mined(out, *data, **options):
