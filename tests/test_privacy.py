@@ -159,12 +159,6 @@ def test_noisy_results_are_consistent():
     assert result.privacy == {"epsilon": 1.0, "delta": 1e-6, "unit": "basket"}
 
 
-def test_when_noise_swamps_the_threshold_nothing_is_reported():
-    result = veilmine.mine([["a", "b"]] * 20, min_count=5, epsilon=0.1, catalogue=ITEMS)
-    assert len(result.itemsets) == 0
-    assert result.release.swamped_length == 1
-
-
 def test_noise_too_large_for_a_word_withholds_the_values(monkeypatch):
     scales = []
     monkeypatch.setattr(

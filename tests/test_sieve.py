@@ -123,6 +123,13 @@ def test_a_floor_above_the_threshold_is_reported():
     assert release.floor > 65
 
 
+@pytest.fixture
+def accountants(monkeypatch):
+    made, of = [], Accountant.of
+    monkeypatch.setattr(Accountant, "of", lambda job: made.append(of(job)) or made[-1])
+    return made
+
+
 @pytest.mark.parametrize(
     "options",
     [{"min_support": "2%"}, {"top_k": 20, "delta": 0, "catalogue": SHOP_ITEMS}]
@@ -132,12 +139,17 @@ def test_a_floor_above_the_threshold_is_reported():
         for it in ("dp-relim", "pfp-growth", "truncation")
     ],
 )
-def test_every_mechanism_spends_exactly_its_budget(options, monkeypatch):
-    made, of = [], Accountant.of
-    monkeypatch.setattr(Accountant, "of", lambda job: made.append(of(job)) or made[-1])
+def test_every_mechanism_spends_exactly_its_budget(options, accountants):
     veilmine.mine(SHOP, epsilon=1, **options)
-    (accountant,) = made
+    (accountant,) = accountants
     assert accountant.left == 0
+
+
+@pytest.mark.parametrize("mechanism", ["dp-relim", "pfp-growth", "truncation"])
+def test_miners_that_save_for_longer_itemsets_stay_within_their_budget(mechanism, accountants):
+    veilmine.mine(SHOP, epsilon=1, top_k=20, catalogue=SHOP_ITEMS, mechanism=mechanism)
+    (accountant,) = accountants
+    assert 0 <= accountant.left < 0.9  # one that runs out of candidates stops early
 
 
 def test_a_preview_is_near_the_real_noise():
@@ -173,6 +185,23 @@ def test_the_preview_command(support, verdict):
 def test_bad_options_are_refused_before_any_data_is_read(options, words):
     with pytest.raises(veilmine.InputError, match=words):
         veilmine.simulate("no such file.csv", min_count=5, **options)
+
+
+def test_a_swamped_run_reports_a_chance_find_once_in_a_hundred():
+    """At that rate, 18 in 400 come up less than once in a million times."""
+    options = {"min_count": 5, "epsilon": 0.1, "catalogue": list("abcdefgh")}
+    runs = [veilmine.mine([["a", "b"]] * 20, **options).release for _ in range(400)]
+    assert {run.swamped_length for run in runs} == {1}
+    assert sum(bool(released(run)) for run in runs) < 18
+
+
+def test_a_top_k_filled_up_with_noise_says_so():
+    """Measured: it fails to in 1 run of 400. Noise must clear a bar set for all 200 items."""
+    options = {"top_k": 6, "epsilon": 1, "delta": 0, "catalogue": [f"i{n}" for n in range(200)]}
+    baskets = read([["i0", "i1"]] * 2000, Reading()).baskets
+    runs = [veilmine.mine(baskets, **options).release for _ in range(150)]
+    assert sum(run.swamped_length is None for run in runs) < 8
+    assert all(frozenset(["i0", "i1"]) in released(run) for run in runs)
 
 
 @pytest.mark.parametrize("delta", [0, 1e-6])

@@ -62,7 +62,8 @@ _IN_PLAY = 2.8
 _CLOSE = 1.6
 _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supersets
 
-# Of the top k of one length, most must clear a bar that noise alone would lift only a few over.
+# The top k of one length are held to a bar that noise alone would lift only a few over. If more
+# than a few miss it, the run says so. Unless most clear it, those that miss it are left out.
 _MOSTLY, _FEW = 0.75, 0.05
 
 _PLAUSIBLE_LIFT = 6
@@ -164,7 +165,8 @@ class _Sieve:
         numbers, least = np.arange(len(candidates)), self._least()
         items = self._places[candidates.pick(numbers).items]
         if self._bases:
-            self._tallies.append(Tally(items, *self._bases.estimate(items)))
+            self._tallies.append(Tally.unknown(items, least))
+            self._tallies[-1].assign(numbers, *self._bases.estimate(items))
         elif isinstance(candidates, Pairs):
             numbers = await self._look_at_pairs(candidates, items)
             await self._look_again()
@@ -195,10 +197,11 @@ class _Sieve:
         least = self._least()
         for length, tally in enumerate(self._tallies, 1):
             if (passed := tally.counts >= least).any():
-                chance = min(0.01, _FEW * passed.mean())
-                real = tally.counts > tally.errors * self._gauge.noise.quantile(chance)
-                if real[passed].mean() < _MOSTLY:
+                chance = min(0.01, _FEW * passed.sum() / tally.tried)
+                real = tally.counts > tally.noise * self._gauge.noise.quantile(chance)
+                if real[passed].mean() < 1 - _FEW:
                     self.swamped_length = min(length, self.swamped_length or length)
+                if real[passed].mean() < _MOSTLY:
                     self._tallies[length - 1] = tally[real]
 
     def tables(self) -> list[Table]:
@@ -258,12 +261,8 @@ class _Sieve:
             near = tally.errors[tally.counts < CLEARANCE * tally.errors]
         if len(near) and np.median(near) * _SWAMPED > least:
             self.swamped_length = self.swamped_length or len(self._tallies)
-            # A large count's error is mostly from capping, which cannot make it out of nothing.
-            noise = tally.errors.clip(
-                max=tally.errors[tally.counts < least].max(initial=near.max())
-            )
-            clear = self._gauge.noise.quantile(0.01 / len(tally))
-            rows = np.flatnonzero(tally.counts - least > clear * noise)
+            clear = self._gauge.noise.quantile(0.01 / tally.tried)
+            rows = np.flatnonzero(tally.counts - least > clear * tally.noise)
         self._tallies[-1] = tally[rows]
         return rows
 
@@ -292,7 +291,7 @@ class _Sieve:
             bases = Bases(self._baskets, likely, self._rows)
             if await bases.measure(self._gauge, self._gauge.noise.accountant.left * _BASES_SHARE):
                 self._bases = bases
-                items.counts[:likely], items.errors[:likely] = bases.estimate(items.items[:likely])
+                items.assign(np.arange(likely), *bases.estimate(items.items[:likely]))
 
     async def _project(self, bases: Bases, share: Fraction) -> None:
         least, noise = self._least(), self._gauge.noise
@@ -310,4 +309,4 @@ class _Sieve:
             for tally, rows, counts, errors in zip(
                 self._tallies, chosen, *(pieces(it, chosen) for it in found), strict=True
             ):
-                tally.counts[rows], tally.errors[rows] = counts, errors
+                tally.assign(rows, counts, errors)

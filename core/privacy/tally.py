@@ -23,20 +23,25 @@ class Tally:
     items: Ints
     counts: Floats
     errors: Floats
+    noise: Floats  # the part of each error that is not from capping, which cannot invent a count
+    tried: int  # the candidates that these were picked from; noise had a chance with each
 
     @classmethod
     def of(cls, items: Ints, found: Measurement) -> "Tally":
-        return cls(items, found.counts.copy(), found.setting.error(found.counts))
+        counts, error = found.counts, found.setting.error
+        return cls(items, counts.copy(), error(counts), error(np.zeros_like(counts)), len(items))
 
     @classmethod
     def unknown(cls, items: Ints, guess: float) -> "Tally":
-        return cls(items, np.full(len(items), guess), np.full(len(items), np.inf))
+        size = len(items)
+        return cls(items, np.full(size, guess), np.full(size, np.inf), np.zeros(size), size)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, rows: Ints | Bools) -> "Tally":
-        return Tally(self.items[rows], self.counts[rows], self.errors[rows])
+        columns = self.counts[rows], self.errors[rows], self.noise[rows]
+        return Tally(self.items[rows], *columns, self.tried)
 
     def listed(self, rows: Ints) -> Listed:
         return Listed(self.items[rows], self.items[rows])  # counting needs no subsets
@@ -47,6 +52,12 @@ class Tally:
         old, new = self.errors[rows] ** -2, found.setting.error(expected) ** -2
         self.counts[rows] = (old * self.counts[rows] + new * found.counts) / (old + new)
         self.errors[rows] = (old + new) ** -0.5
+        noise = np.hypot(old * self.noise[rows], new * found.setting.error(0))
+        self.noise[rows] = noise / (old + new)
+
+    def assign(self, rows: Ints, counts: Floats, errors: Floats) -> None:
+        """Take a model's estimates, any part of whose error can invent a count."""
+        self.counts[rows], self.errors[rows], self.noise[rows] = counts, errors, errors
 
     def margins(self, least: float) -> Floats:
         """By how many standard errors each count is above `least`."""
