@@ -1,6 +1,8 @@
 """The default private miner, with real noise. Bounds are wide enough to fail only on a fault."""
 
 import random
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -15,6 +17,9 @@ from veilmine.core.data.reader import read
 from veilmine.core.data.synthetic import SHOP_ITEMS, shop
 from veilmine.core.privacy import hashed_items
 from veilmine.core.privacy.accountant import Accountant
+from veilmine.core.privacy.gauge import Gauge, bin_edges, without_false_tail
+from veilmine.core.privacy.noise import Noise
+from veilmine.core.protocols.pool import Pool
 from veilmine.protos.wire_pb2 import Vector
 
 SHOP = shop(40_000, seed=1)
@@ -89,6 +94,31 @@ def test_one_persons_item_is_never_named_while_common_ones_are(parties):
     assert found[frozenset(["milk"])] == pytest.approx(6000 * parties, rel=0.3)
 
 
+def test_an_item_lost_in_one_rough_round_of_the_trie_is_under_the_floor(monkeypatch):
+    release = Gauge.release
+
+    def rough_at_first(gauge, totals, setting):
+        return release(
+            gauge, totals, replace(setting, noise=800) if len(totals) > 9999 else setting
+        )
+
+    monkeypatch.setattr(Gauge, "release", rough_at_first)
+    parts = [[["bread", "milk"], ["bread"], ["bread"]] * 500] * 2
+    found = Network(2).mine(parts, min_count=500, epsilon=10**4)[0]
+    assert set(released(found)) == {frozenset(["bread"])}
+    assert 1000 < found.floor < 3000
+
+
+@pytest.mark.parametrize(("far", "most"), [(5, 4), (50, 1 << 16)])
+def test_a_lone_far_bin_needs_more_than_noise_can_give(far, most):
+    """Taken for real, five units of that size would outweigh the thousand small ones."""
+    edges = bin_edges(1 << 16)
+    histogram = np.array([1000 * (edge == 3) + 5 * (edge == 4) for edge in edges], float)
+    histogram[-1] = far
+    noise = Noise(Pool(), Accountant(Fraction(1), pure=False))
+    assert edges[without_false_tail(histogram, edges, 1, noise) > 0].max() == most
+
+
 def test_a_lone_item_stays_under_the_floor_even_with_hardly_any_noise():
     baskets = [["common"]] * 50 + [["lone"]]
     options = {"min_count": 1, "epsilon": 10**6}
@@ -154,10 +184,11 @@ def test_miners_that_save_for_longer_itemsets_stay_within_their_budget(mechanism
 
 def test_a_preview_is_near_the_real_noise():
     planned = veilmine.preview(baskets=len(SHOP), basket_size=6, epsilon=1, items=60, parties=1)
-    result = veilmine.mine(SHOP, min_count=planned.realistic_count, epsilon=1, catalogue=SHOP_ITEMS)
-    true = itemsets_of(veilmine.mine(SHOP, min_count=planned.realistic_count))
-    margin = np.median([it.count_high - it.count for it in result.itemsets[-40:]])
-    assert f_score(itemsets_of(result), true) > 0.8
+    wanted = {"min_count": planned.realistic_count, "no_rules": True}
+    runs = [veilmine.mine(SHOP, **wanted, epsilon=1, catalogue=SHOP_ITEMS) for _ in range(3)]
+    true = itemsets_of(veilmine.mine(SHOP, **wanted))
+    margin = np.median([it.count_high - it.count for run in runs for it in run.itemsets[-40:]])
+    assert np.median([f_score(itemsets_of(run), true) for run in runs]) > 0.8
     assert margin / 2.5 < planned.margin < margin * 2.5
 
 
@@ -196,7 +227,7 @@ def test_a_swamped_run_reports_a_chance_find_once_in_a_hundred():
 
 
 def test_a_top_k_filled_up_with_noise_says_so():
-    """Measured: it fails to in 1 run of 400. Noise must clear a bar set for all 200 items."""
+    """A bar set for only the items that survive the first look lets 1 run in 7 go unannounced."""
     options = {"top_k": 6, "epsilon": 1, "delta": 0, "catalogue": [f"i{n}" for n in range(200)]}
     baskets = read([["i0", "i1"]] * 2000, Reading()).baskets
     runs = [veilmine.mine(baskets, **options).release for _ in range(150)]

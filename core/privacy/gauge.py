@@ -23,6 +23,7 @@ from veilmine.core.privacy.noise import UNIT, Noise, weights_within
 HISTOGRAM_SHARE = Fraction(1, 10)  # of a measurement's share, at most
 UNEVEN = 0.35  # how far a candidate's mean weight is taken to stray, as a part of how far rows' do
 
+_FALSE_BIN = 1e-4  # the most chance allowed that noise passes for a bin of the histogram
 _MOST_BASKETS = 1 << 20  # of one person, as far as the histogram tells them apart
 _ENTRIES = 1 << 16
 
@@ -169,9 +170,10 @@ class Gauge:
         own = units.total(_mass_by_size, edges)
         noisy = (await self.noise.total(own.ravel(), 1, share)).reshape(own.shape)
         error = self.noise.error(1, share)
-        real = edges * (
-            without_false_tail(noisy.sum(axis=0), error * math.sqrt(len(own)), self.noise) > 0
+        shown = without_false_tail(
+            noisy.sum(axis=0), edges, error * math.sqrt(len(own)), self.noise
         )
+        real = edges * (shown > 0)
         return noisy * real, error * real.astype(float)
 
 
@@ -193,9 +195,16 @@ def binned(sizes: Ints, edges: Ints) -> Ints:
     return np.bincount(np.searchsorted(edges[:-1], sizes[sizes > 0]), minlength=len(edges)) * UNIT
 
 
-def without_false_tail(histogram: Floats, error: float, noise: Noise) -> Floats:
-    """Noise in a high, empty bin would pass for a great many candidates, so cut where it starts."""
-    end = int(np.flatnonzero(histogram > noise.quantile(1e-4) * error).max(initial=-1)) + 1
+def without_false_tail(histogram: Floats, edges: Ints, error: float, noise: Noise) -> Floats:
+    """Noise in a high, empty bin would pass for a great many candidates, so cut where it starts.
+
+    The further a bin lies past the last real one, the more harm it can do, and the more it needs.
+    """
+    end = 0
+    for at, (units, edge) in enumerate(zip(histogram.tolist(), edges.tolist(), strict=True)):
+        nearness = int(edges[end]) / edge if end else 1
+        if units > noise.quantile(_FALSE_BIN * nearness**2) * error:
+            end = at + 1
     while 0 < end < len(histogram) and histogram[end] > 1.5 * error:
         end += 1
     return np.where(np.arange(len(histogram)) < end, histogram.clip(min=0), 0)

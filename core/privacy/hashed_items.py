@@ -51,7 +51,7 @@ async def find_items(
         return await gauge.release(totals, setting)
 
     parents, size, depth = np.zeros(len(hashes), np.int64), 1, 0
-    step, later = _FIRST_BITS, _STEP
+    step, later, lost_under = _FIRST_BITS, _STEP, 0.0
     while depth < bits:
         share = left / (1 + math.ceil((bits - depth - step) / later))
         left -= share
@@ -60,6 +60,7 @@ async def find_items(
         found = await measure(nodes, size << step, Aim(share, aim.least, 7))
         counts, noise = found.counts, float(found.setting.error(0))
         bar = 2.5 * noise
+        lost_under = max(lost_under, bar)
         if aim.least:
             bar = max(
                 bar, min(aim.least / 2, aim.least - 3 * float(found.setting.error(aim.least)))
@@ -75,9 +76,8 @@ async def find_items(
         parents, size, depth = position[nodes], len(heavy), depth + step
         step = min(later, bits - depth)
         if not size:
-            return [], Measurement(
-                np.zeros(0), found.setting, naming_floor(gauge, found.setting, 1)
-            )
+            floor = naming_floor(gauge, found.setting, 1)
+            return [], Measurement(np.zeros(0), found.setting, max(floor, lost_under))
 
     found = await measure(parents, size, replace(aim, share=aim.share * _LAST_SHARE))
     floor = naming_floor(gauge, found.setting, 2 * size)
@@ -85,7 +85,8 @@ async def find_items(
     own = dict(zip(parents.tolist(), baskets.names, strict=True))
     names = await spell(partial(_either, pool), [own.get(node, "") for node in passed.tolist()])
     real = {name: node for name, node in zip(names, passed, strict=True) if name}
-    return list(real), Measurement(found.counts[list(real.values())], found.setting, floor)
+    counts = found.counts[list(real.values())]
+    return list(real), Measurement(counts, found.setting, max(floor, lost_under))
 
 
 def _under(baskets: Baskets, nodes: Ints, size: int) -> Baskets:

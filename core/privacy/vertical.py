@@ -167,7 +167,7 @@ class _Capped:
             own[pool.index] = gauge.binned(baskets.lengths, edges)
         noisy = (await self._noise.total(own.ravel(), pool.parties, share)).reshape(own.shape)
         error = self._noise.error(pool.parties, share)
-        return np.array([gauge.without_false_tail(row, error, self._noise) for row in noisy])
+        return np.array([gauge.without_false_tail(it, edges, error, self._noise) for it in noisy])
 
     def _choose_caps(
         self, histograms: Floats, held: Ints, length: int, candidates: int, share: Fraction
