@@ -25,13 +25,16 @@ OPEN = (
 
 # Makes a member count for as long as the file `hold` is in its folder, and say so with `held`.
 HOLD = """
-import pathlib
+import pathlib, time
 from veilmine.core.protocols import horizontal
 count, folder = horizontal.count, pathlib.Path(sys.argv[2])
 def slow(*arguments):
     while (folder / "hold").exists():
         (folder / "held").touch()
-        sum(range(10**5))
+        # Letting go of the interpreter's lock within each switch interval starves other threads.
+        until = time.monotonic() + 4 * sys.getswitchinterval()
+        while time.monotonic() < until:
+            pass
     return count(*arguments)
 horizontal.count = slow
 """
