@@ -83,7 +83,8 @@ class _HorizontalOracle:
                 self._catalogue, items, counts, least, [Run(len(items), self._rows)]
             )
             return self._catalogue, self._admit(listed, True)
-        found = await self._pool.discover(self._units, self._threshold.least, self._rows)
+        least, fewest = self._threshold.least, self._threshold.fewest_items
+        found = await self._pool.discover(self._units, least, self._rows, fewest)
         counts = np.fromiter(found.values(), np.int64)
         return list(found), self._admit(Frequent(np.arange(len(found)), counts), True)
 

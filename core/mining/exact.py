@@ -21,8 +21,11 @@ from veilmine.core.mining.search import Frequent, Oracle, search
 class Threshold:
     """The count that a candidate must reach. In a top-k search it rises to the k-th count seen."""
 
-    def __init__(self, least: int, k: int | None, ranks_items: bool = True) -> None:
+    def __init__(
+        self, least: int, k: int | None, ranks_items: bool = True, fewest_items: int = 0
+    ) -> None:
         self.least = least
+        self.fewest_items = fewest_items  # with fewer frequent ones, the search is of no use
         self._k = k
         self._ranks_items = ranks_items  # whether single items are among the k
         self._best: Ints = np.zeros(0, np.int64)
@@ -76,9 +79,11 @@ async def search_exactly(
         return Release(transactions, floor, await _count_list(oracle, query, meter, floor))
     stepwise = query.top_k and (query.has_sides or not alone)
     for least in _steps(transactions, floor) if stepwise else [floor]:
-        threshold = Threshold(min(least, transactions + 1), query.top_k, not query.has_sides)
-        oracle = oracle_at(threshold)
         wanted = (query.top_k or 0) if least > floor else 0  # there is a next step to go on to
+        fewest = wanted.bit_length()  # n items make under 2^n itemsets
+        least = min(least, transactions + 1)
+        threshold = Threshold(least, query.top_k, not query.has_sides, fewest)
+        oracle = oracle_at(threshold)
         itemsets = await search(oracle, query, meter, oracle.identify, wanted)
         if threshold.has_k:
             reported = itemsets.is_reported & (itemsets.counts >= threshold.least)

@@ -90,7 +90,6 @@ class Reached(NamedTuple):
 
 class Backend(ABC):
     hides_totals = False  # from every group that leaves a party out, so counts may be clipped
-    has_cheap_tests = True  # so that it pays to compare more numbers in fewer rounds
 
     @abstractmethod
     async def compare(self, shares: Words, least: int, bits: int, opening: Opening) -> Reached:

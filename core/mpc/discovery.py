@@ -10,10 +10,14 @@ learns only how many prefixes are heavy at each depth, rounded up to a power of 
 If it deals, then together with a party it learns each tested prefix's pooled total, and so that of
 any item they guess.
 
-Each step tests only whole prefixes under heavy ones, so a view follows from the heavy prefixes
-alone, and the steps' widths from the padded numbers. Testing a prefix's remaining digits one by one
-would save steps, but show more of the hash of an item that is only nearly frequent. Sums are opened
-only at 64 bits, where a prefix is one name.
+Up to 40 bits, each step tests only whole prefixes under heavy ones. Then all the remaining digits
+are tested side by side, each with the prefix alone. That shows a digit of a rare name only if it
+agrees with another in 44 bits; from a shorter prefix, it would show the hashes of items that are
+only nearly frequent. If a digit has two heavy values, the search moves on by just one digit, and
+the coordinator learns that. Sums are opened only at 64 bits, where a prefix is one name.
+
+A top k has no use for too few items. If so few prefixes of 40 bits are heavy, the search ends
+there, and the coordinator learns that in place of the names.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -36,6 +40,7 @@ from veilmine.protos.wire_pb2 import Size
 MAX_HEAVY = 1 << 22
 _HASH_BITS = 64
 _SHORT = 40  # bits, under which rare items may share a prefix
+_DIGIT = 4  # bits, from there on
 _HEAD = 24  # bytes of a name that go with its length, so that most names take one round
 _LANE = 4  # bytes of a name in a 64-bit word, leaving room to multiply by a count
 
@@ -45,32 +50,38 @@ def hashes(party: Party, names: Sequence[str]) -> Words:
 
 
 async def discover_at_party(
-    party: Party, backend: Backend, baskets: Sharded, least: int, most: int
+    party: Party, backend: Backend, baskets: Sharded, least: int, most: int, fewest: int
 ) -> dict[str, int]:
-    """All parties together have `most` baskets."""
+    """All parties together have `most` baskets. It may find none if there are under `fewest`."""
     names, counts = baskets.names, baskets.item_counts()
     bits = _bits(backend, least, most, len(party.roster))
     hashed = hashes(party, names)
     items = np.arange(len(names))  # those under a heavy prefix
     parents = np.zeros(len(names), np.int64)  # which heavy prefix, in ascending order
     depth, size = 0, 1
-    while depth < _HASH_BITS:
-        step = _step(backend, depth, size)
-        digits = hashed[items] << np.uint64(depth) >> np.uint64(_HASH_BITS - step)
-        nodes = parents << step | digits.astype(np.int64)
-        weights = np.zeros(size << step, np.int64)
-        np.add.at(weights, nodes, counts[items])
+    while size and depth < _HASH_BITS:
+        digits, step = _step(depth, size)
+        places = np.arange(digits)[:, None]
+        values = hashed[items] << (depth + places * step).astype(np.uint64) >> _HASH_BITS - step
+        nodes = (places * size + parents) << step | values.astype(np.int64)
+        weights = np.zeros(digits * size << step, np.int64)
+        np.add.at(weights, nodes.ravel(), np.tile(counts[items], digits))
         weights = weights.clip(max=len(baskets))  # only colliding items can pass it
         weights = weights.clip(max=least) if backend.hides_totals else weights
         heavy, _ = await backend.compare(
             weights.astype(word_type(bits)), least, bits, Opening.BLIND
         )
-        found, alive = np.flatnonzero(heavy), heavy[nodes]
-        items, parents = items[alive], np.searchsorted(found, nodes[alive])
-        depth += step
-        size = len(found) if depth == _HASH_BITS else _padded(len(found))
-        if party.is_first:
-            await party.channel.send(Size(value=size))
+        alive, heavy = heavy[nodes].all(axis=0), heavy.reshape(digits, size, -1)
+        choices = heavy.sum(axis=2)
+        found = np.flatnonzero(heavy[0] & choices.all(axis=0)[:, None])
+        items, parents = items[alive], np.searchsorted(found, nodes[0, alive])
+        is_ambiguous = bool(choices.max() > 1)
+        depth += step if is_ambiguous else step * digits
+        size = len(found) if depth >= _HASH_BITS else _padded(len(found))
+        if depth >= _SHORT and len(found) < fewest:
+            size = 0
+        for value in [is_ambiguous] * (digits > 1) + [size] if party.is_first else ():
+            await party.channel.send(Size(value=int(value)))
         _check_limit(size)
     held = zip(parents.tolist(), items.tolist(), strict=True)
     own = {slot: (names[item].encode(), int(counts[item])) for slot, item in held}
@@ -81,13 +92,13 @@ async def discover_at_coordinator(
     coordinator: Coordinator, backend: Backend, least: int, most: int
 ) -> dict[str, int]:
     bits = _bits(backend, least, most, len(coordinator.roster))
-    depth, size = 0, 1
-    while depth < _HASH_BITS:
-        step = _step(backend, depth, size)
-        nothing = np.zeros(size << step, word_type(bits))
+    depth, size, first = 0, 1, coordinator.channels[0]
+    while size and depth < _HASH_BITS:
+        digits, step = _step(depth, size)
+        nothing = np.zeros(digits * size << step, word_type(bits))
         await backend.compare(nothing, least, bits, Opening.BLIND)
-        depth += step
-        size = await coordinator.channels[0].receive_size(_padded(size << step))
+        depth += step if digits > 1 and await first.receive_size(1) else step * digits
+        size = await first.receive_size(_padded(size << step))
         _check_limit(size)
     return await _names_by_division(partial(total_at_coordinator, coordinator), size, {})
 
@@ -96,17 +107,14 @@ def _bits(backend: Backend, least: int, most: int, parties: int) -> int:
     return ring_bits(min(most, parties * least) if backend.hides_totals else most, least)
 
 
-def _step(backend: Backend, depth: int, size: int) -> int:
-    """Bits to add to each prefix. Each bit doubles the tests, and each step costs rounds.
+def _step(depth: int, size: int) -> tuple[int, int]:
+    """How many digits to test, and the bits of each. A bit doubles the tests; a step costs rounds.
 
     A small step from a short prefix would show more of those that are heavy only by chance.
     """
-    if depth == 0:
-        return 16
-    left = _HASH_BITS - depth
-    if depth < _SHORT or not backend.has_cheap_tests:
-        return min(left, max(4, min(6, 19 - size.bit_length())))
-    return min(8, -(-left // max(1, left // max(3, 16 - size.bit_length()))))
+    if depth >= _SHORT:
+        return -(-(_HASH_BITS - depth) // _DIGIT), _DIGIT
+    return 1, max(4, min(6, 19 - size.bit_length())) if depth else 16
 
 
 def _padded(heavy: int) -> int:

@@ -26,7 +26,7 @@ from veilmine.core.net.channel import Channel, Kind
 from veilmine.core.net.peers import Mailbox, Peer, exchange_at_coordinator, together
 from veilmine.protos.wire_pb2 import Offer, SignedKey, SignedKeys, Vector
 
-VERSION = 3
+VERSION = 4
 
 MAX_TERMS = 1 << 28
 _NONCE = bytes(12)  # each wrapping key encrypts one message

@@ -54,8 +54,12 @@ class PartyPool(PoolMember):
         self.party = party
         self._transfers: dict[int, Transfers] = {}  # by the other party
 
-    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
-        return await discovery.discover_at_party(self.party, self.backend, baskets, least, most)
+    async def discover(
+        self, baskets: Sharded, least: int, most: int, fewest: int = 0
+    ) -> dict[str, int]:
+        return await discovery.discover_at_party(
+            self.party, self.backend, baskets, least, most, fewest
+        )
 
     async def agree(self, terms: bytes) -> None:
         await secure_sum.agree_at_party(self.party, terms)
@@ -108,7 +112,9 @@ class CoordinatorPool(PoolMember):
         super().__init__(coordinator, None)
         self.coordinator = coordinator
 
-    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
+    async def discover(
+        self, baskets: Sharded, least: int, most: int, fewest: int = 0
+    ) -> dict[str, int]:
         return await discovery.discover_at_coordinator(self.coordinator, self.backend, least, most)
 
     async def agree(self, terms: bytes) -> None:

@@ -73,8 +73,13 @@ class Pool:
         numbers = np.flatnonzero(counts >= least)
         return Frequent(numbers, counts[numbers].astype(np.int64))
 
-    async def discover(self, baskets: Sharded, least: int, most: int) -> dict[str, int]:
-        """The names whose pooled count is at least `least`, with those counts."""
+    async def discover(
+        self, baskets: Sharded, least: int, most: int, fewest: int = 0
+    ) -> dict[str, int]:
+        """The names whose pooled count is at least `least`, with those counts.
+
+        If there are under `fewest`, it may give none.
+        """
         names, counts = baskets.names, baskets.item_counts()
         return {names[item]: int(counts[item]) for item in np.flatnonzero(counts >= least).tolist()}
 

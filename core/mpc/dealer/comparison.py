@@ -1,13 +1,13 @@
 """Whether a shared count S reaches t, by the sign of x = S - t, in two rounds.
 
-The coordinator adds a private r to a sum that is opened to the parties, and is then the helper of
-`masked_sign`, with every party as a holder. Where S is to be opened, it sends r with the answer.
+The parties draw a uniform c from the group key, and a secure sum gives the coordinator r = c - x.
+It is then the helper of `masked_sign`, with every party as a holder. Where S is to be opened, it
+sends S - c with the answer.
 
-Who learns what: what the caller opens, and no more. The parties see c = x + r, which is uniform to
-any group that lacks one party's dealer seed. The coordinator sees that sum only under the group
-mask, and of the parties' matrices only the total, which the group key has made random. The
-coordinator together with any one party can work out x, a pooled total; it still cannot split x
-among the other parties.
+Who learns what: what the caller opens, and no more. The coordinator lacks c, so r is uniform to it,
+and of the parties' matrices it sees only the total, which the group key has made random. A group
+that lacks one party's dealer seed learns nothing of r. The coordinator together with any one party
+can work out x, a pooled total; it still cannot split x among the other parties.
 """
 
 import numpy as np
@@ -17,13 +17,7 @@ from veilmine.core.mpc.backend import Opening, Reached
 from veilmine.core.mpc.dealer.shares import deal_at_coordinator, deal_at_party
 from veilmine.core.mpc.masked_sign import BLOCK, MaskedSign
 from veilmine.core.mpc.rings import lift, lower, unpack, word_count, word_type
-from veilmine.core.mpc.secure_sum import (
-    BITS,
-    blind_total_at_coordinator,
-    blind_total_at_party,
-    collect,
-    contribute,
-)
+from veilmine.core.mpc.secure_sum import BITS, INTEGERS, collect, contribute
 from veilmine.core.net.session import Coordinator, Party
 from veilmine.protos.wire_pb2 import Vector
 
@@ -45,7 +39,8 @@ async def compare_at_coordinator(
 
 async def _block_at_party(party: Party, shares: Words, bits: int, opening: Opening) -> Reached:
     sign, channel = MaskedSign(len(shares), bits, len(party.roster)), party.channel
-    c = await blind_total_at_party(party, lift(shares, bits))
+    c, own = lift(party.group.draw(len(shares), word_type(bits)), bits), lift(shares, bits)
+    await contribute(party, own - c if party.is_first else own, INTEGERS)
     table = await deal_at_party(party, sign.table_shape)
     blind = party.group.like(table[-1]) if opening is Opening.BLIND else np.uint64(0)
     if party.is_first:
@@ -56,7 +51,7 @@ async def _block_at_party(party: Party, shares: Words, bits: int, opening: Openi
     if opening is not Opening.COUNTS:
         return Reached(where)
     counts = c[where]
-    counts -= await channel.receive_vector(Vector.BLINDED, len(counts), counts.dtype)
+    counts += await channel.receive_vector(Vector.BLINDED, len(counts), counts.dtype)
     if party.is_first:  # nothing comes back, so this costs no round
         await channel.send_vector(Vector.TOTAL, counts)
     return Reached(where, lower(counts, bits))
@@ -66,17 +61,16 @@ async def _block_at_coordinator(
     coordinator: Coordinator, shares: Words, least: int, bits: int, opening: Opening
 ) -> Reached:
     sign = MaskedSign(len(shares), bits, len(coordinator.roster))
-    r = lift(coordinator.private.draw(len(shares), word_type(bits)), bits)
-    mask = r - lift(np.array([least]), bits)
-    await blind_total_at_coordinator(coordinator, lift(shares, bits) + mask)
+    masked = await collect(coordinator, lift(shares, bits), INTEGERS)
+    r = lift(np.array([least]), bits) - masked
     await deal_at_coordinator(coordinator, sign.table(r), BITS)
     short = sign.signs(await collect(coordinator, np.zeros(sign.matrix_shape, np.uint64), BITS))
     await coordinator.broadcast(_kind(opening), short)
     where = unpack(~short, len(shares))
     if opening is not Opening.COUNTS:
         return Reached(where)
-    await coordinator.broadcast(Vector.BLINDED, mask := mask[where])
-    counts = await coordinator.channels[0].receive_vector(Vector.TOTAL, len(mask), mask.dtype)
+    await coordinator.broadcast(Vector.BLINDED, masked := masked[where])
+    counts = await coordinator.channels[0].receive_vector(Vector.TOTAL, len(masked), masked.dtype)
     return Reached(where, lower(counts, bits))
 
 

@@ -21,7 +21,6 @@ def end_of(member: Party | Coordinator, colluders: int) -> Backend:
         else _AtCoordinator(member, committee)
     )
     end.hides_totals = committee == len(member.roster)
-    end.has_cheap_tests = comparison.has_helper(committee, len(member.roster))
     return end
 
 

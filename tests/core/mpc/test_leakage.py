@@ -74,7 +74,7 @@ def uneven_vectors(**options):
     small = b"".join(
         vector for vector in network.vectors(Vector.SHARE, sender="p0") if len(vector) < 2560
     )
-    assert len(large) > 50
+    assert len(large) > 30
     # Parties' shares of a sum cancel each other, so the small ones are pooled for one party only.
     return [vector for vector in [*large, small] if not looks_uniform(vector)]
 
@@ -86,7 +86,7 @@ def test_masked_vectors_look_uniform(options):
 
 
 def test_without_masks_they_do_not(masks_off):
-    assert len(uneven_vectors()) > 50
+    assert len(uneven_vectors()) > 30
 
 
 def test_no_mask_is_used_twice_in_a_job_or_across_jobs():
@@ -103,14 +103,15 @@ def test_no_mask_is_used_twice_in_a_job_or_across_jobs():
 
 
 def test_the_coordinator_alone_cannot_read_a_sum_opened_to_the_parties():
-    """It can add up the shares, and knows its own r; the group mask is what stops it."""
+    """It can add up the shares; the group mask is what stops it. The ring is their top 10 bits."""
     network = Network(3)
     network.mine(hospitals(), min_count=30)
     tables = [
         next(it for it in network.vectors(Vector.SHARE, sender=party) if len(it) == 2 << 16)
         for party in ("p0", "p1", "p2")
     ]
-    assert looks_uniform(sum(np.frombuffer(table, np.uint16) for table in tables).tobytes())
+    total = sum(np.frombuffer(table, np.uint16) for table in tables)
+    assert all(looks_uniform((total >> it).astype(np.uint8).tobytes()) for it in (6, 8))
 
 
 # The same release, from different rows, sizes, local frequencies and infrequent counts.
@@ -153,7 +154,7 @@ def test_the_dealer_gives_away_the_masks_of_frequent_counts_alone():
     network = Network(2)
     network.mine(ONE, min_count=10, catalogue=CATALOGUE, max_length=1)
     sent = [it.vector for it in network.transcript["hub", "p0"] if it.vector.kind == Vector.BLINDED]
-    assert [len(it.data) for it in sent] == [len(CATALOGUE), 2]
+    assert [len(it.data) for it in sent] == [2]
 
 
 @pytest.mark.parametrize("protocol", ["fdm", "sum"])
@@ -173,9 +174,8 @@ def test_the_coordinator_sees_no_count_of_heavy_prefixes():
             frame.size.value for frame in network.transcript["p0", "hub"] if frame.HasField("size")
         ]
 
-    assert (
-        announced(0) == announced(3000) == [256] * 7 + [1]
-    )  # about 70 prefixes are heavy by chance
+    # About 70 prefixes are heavy by chance. The 0 says that no digit had two heavy values.
+    assert announced(0) == announced(3000) == [256] * 5 + [0, 1]
 
 
 def test_the_coordinator_and_a_party_see_only_the_pooled_total(monkeypatch):

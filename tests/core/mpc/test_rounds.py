@@ -13,15 +13,15 @@ LISTED = {"catalogue": [*"abcdefgh"]}
 @pytest.mark.parametrize(
     ("parties", "options", "by_phase"),
     [
-        (3, {}, [17, 2]),
+        (3, {}, [13, 2]),
         (5, LISTED, [2, 2]),
         (2, LISTED | {"protocol": "fdm"}, [4, 4]),
         (2, LISTED | {"protocol": "sum"}, [1, 1]),
         (3, UNTRUSTED | LISTED | {"protocol": "fdm", "min_count": 301}, [3]),
-        (3, UNTRUSTED, [25, 4]),
+        (3, UNTRUSTED, [19, 4]),
         (4, UNTRUSTED | LISTED, [4, 4]),
         (2, UNTRUSTED | LISTED, None),
-        (3, {"min_count": 10**6}, [16]),
+        (3, {"min_count": 10**6}, [12]),
         (3, LISTED | {"min_count": None, "top_k": 12}, None),
     ],
 )

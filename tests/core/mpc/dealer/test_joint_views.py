@@ -74,8 +74,8 @@ def test_the_coordinator_lacks_every_mask_of_a_vector_and_none_is_used_twice(job
 
 
 @pytest.mark.parametrize("job", [FEW_STRAYS, MANY_STRAYS])
-@pytest.mark.parametrize("outsider", [0, 1, None])
-def test_what_is_dealt_is_uniform_to_the_last_party_with_all_but_one_other(job, outsider):
+@pytest.mark.parametrize("outsider", [0, 1, 2, None])
+def test_what_is_dealt_is_uniform_to_all_parties_but_one(job, outsider):
     """The seeds that the group knows draw zeros. With no outsider, nothing is left to hide it."""
 
     def sees_through(patch):
@@ -92,7 +92,9 @@ def test_what_is_dealt_is_uniform_to_the_last_party_with_all_but_one_other(job, 
         after(patch, party_rounds, "start_at_party", start)
         after(patch, hub_rounds, "start_at_coordinator", start)
 
-    dealt = run(job, sees_through).network.vectors(Vector.CORRECTION)
+    transcript = run(job, sees_through).network.transcript
+    sent = (it.vector for party in {0, 1, 2} - {outsider} for it in transcript["hub", f"p{party}"])
+    dealt = [it.data for it in sent if it.kind == Vector.CORRECTION]
     large = [it for it in dealt if len(it) >= 1280]
     assert len(large) > 3
     assert all(map(looks_uniform, large)) == (outsider is not None)
