@@ -16,7 +16,7 @@ from veilmine.core.data.shards import Shards
 from veilmine.core.mining.candidates import Candidates, Listed
 from veilmine.core.mining.counting import count, occurrences
 from veilmine.core.privacy.noise import UNIT, UNIT_BITS, Noise
-from veilmine.core.privacy.shaping import BITS, Shape
+from veilmine.core.privacy.shaping import BITS, Strategy
 
 _ENTRIES = 1 << 17
 _SPARE = UNIT_BITS - BITS  # bits that a weight leaves to a shape
@@ -40,7 +40,7 @@ class Contributions:
         persons: Persons | None,
         groups: Sequence[Candidates],
         width: int,
-        shape: Shape | None = None,
+        shape: Strategy | None = None,
     ) -> None:
         assert shape is None or not noise.accountant.pure
         self._noise, self._baskets, self._groups, self._shape = noise, baskets, groups, shape
@@ -102,7 +102,7 @@ def _units(
     once: bool,
     groups: Sequence[Candidates],
     pure: bool,
-    shape: Shape | None,
+    shape: Strategy | None,
 ) -> _Units:
     if persons is None and shape is None:
         held = np.array([loads(baskets, group) for group in groups])

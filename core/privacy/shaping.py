@@ -12,6 +12,7 @@ totals, so privacy does not rest on the correlations being right.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -22,13 +23,40 @@ BITS = 10  # of A and of a unit's weight, so that their product is exact in the 
 _CELLS = 1 << 18
 
 
+class Strategy(Protocol):
+    """The matrix A, in whole units of 2^-BITS."""
+
+    @property
+    def places(self) -> Ints:
+        """Each candidate's column."""
+
+    @property
+    def gain(self) -> float:
+        """A unit holds at most about this many candidates for each unit of squared norm."""
+
+    @property
+    def largest(self) -> int:
+        """The squared norm up to which units are told apart."""
+
+    def digest(self) -> bytes:
+        """Of what all members must have chosen alike."""
+
+    def forward(self, totals: Ints) -> Ints:
+        """A times `totals`, in integers."""
+
+    def back(self, noisy: Floats) -> Floats: ...
+
+    def add_squared_norms(self, sums: Floats, units: Ints, places: Ints, times: Ints) -> None:
+        """To each unit's sum, at least its |Ax|². The x's entries come by unit, then by place."""
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     """A is block-diagonal, so that the work grows in step with the number of candidates."""
 
     places: Ints  # of each candidate, along the blocks laid end to end
     matrices: Floats  # A's blocks, in whole units of 2^-BITS
-    gain: float  # a unit holds at most about this many candidates for each unit of squared norm
+    gain: float
 
     @classmethod
     def of(cls, places: Ints, correlations: Floats) -> "Shape":
@@ -50,7 +78,6 @@ class Shape:
         return digest(self.places.tobytes(), self.matrices.tobytes())
 
     def forward(self, totals: Ints) -> Ints:
-        """A times `totals`, in integers."""
         spread = np.zeros(len(self.matrices) * self.width, np.int64)
         spread[self.places] = totals
         mapped = self.matrices.astype(np.int64) @ spread.reshape(-1, self.width, 1)
@@ -61,7 +88,6 @@ class Shape:
         return solved.ravel()[self.places].astype(float)
 
     def add_squared_norms(self, sums: Floats, units: Ints, places: Ints, times: Ints) -> None:
-        """To each unit's sum, its |Ax|². The entries of the x's come by unit, and then by place."""
         block, within = np.divmod(places, self.width)
         starts = np.flatnonzero(run_starts(units * len(self.matrices) + block))
         lengths = np.diff(starts, append=len(units))

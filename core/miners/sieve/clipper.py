@@ -21,7 +21,7 @@ from veilmine.core.mining.candidates import Candidates, Singles
 from veilmine.core.privacy.clipping import Contributions, Persons
 from veilmine.core.privacy.measurements import histogram
 from veilmine.core.privacy.noise import Noise
-from veilmine.core.privacy.shaping import Shape
+from veilmine.core.privacy.shaping import Strategy
 
 HISTOGRAM_QUOTA = Fraction(1, 10)  # of a measurement's quota, at most
 UNEVEN = 0.35  # how far a candidate's mean weight is taken to stray, as a part of how far rows' do
@@ -84,7 +84,7 @@ class AdaptiveClipper:
         groups: Sequence[Candidates],
         goal: Goal,
         most: int = 0,
-        shape: Shape | None = None,
+        shape: Strategy | None = None,
     ) -> list[Measurement]:
         """One for each group, under one cap. `most` stands in for a secret number of candidates."""
         noise, width = self.noise, most or sum(map(len, groups))

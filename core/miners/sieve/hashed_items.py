@@ -2,6 +2,7 @@
 
 Names are hashed under the group key, and a trie of the hashes is searched on noisy totals. Every
 prefix that is tested is public and gets noise, so that search is private like any measurement.
+Once a prefix is unlikely to have two common items, `signs` reads the rest of its hash at once.
 
 Who learns what: every member learns those noisy totals, and the names whose fresh total clears a
 floor. An item that only one unit holds passes it, or has the hash of one that does, with
@@ -24,13 +25,17 @@ from veilmine.core.miners.sieve.clipper import AdaptiveClipper, Goal, Measuremen
 from veilmine.core.miners.sieve.screening import MOST_ITEMS, naming_floor
 from veilmine.core.mining.candidates import Singles
 from veilmine.core.mpc.item_names import open_names
+from veilmine.core.privacy.signs import Signs
 from veilmine.core.privacy.truncation import without_units_over
 from veilmine.core.protocols.pool import JointPool
 
 _FIRST_BITS = 14
-# Each bit of a step doubles the noise to draw, and each round costs budget. So steps are narrow
-# only where the threshold stands this many standard errors above the first round's noise.
-_STEP, _NARROW_STEP, _CLEAR = 6, 4, 4
+# Each bit of a step doubles the noise to draw, and each round costs budget. So narrow steps and
+# signs are used only where the threshold stands this many standard errors above the first noise.
+_STEP, _NARROW_STEP, _CLEAR = 6, 3, 4
+_SIGNS = 4  # bits that take about the budget of one step
+_GUESSES, _UNREAD = 4, 1.6  # so half of the items of this many standard errors of a sign are lost
+_APART, _LEAST_APART = 14, 23  # bits before signs: beyond those that number the prefixes; in all
 _MOST_HEAVY = 1 << 12  # whole hashes. Far more prefixes may be heavy, as sums of rarer items.
 _MOST_TESTED, _LEAST_STEP = 1 << 18, 2
 _LAST_QUOTA = Fraction(1, 3)  # the floor is several standard errors high
@@ -54,9 +59,9 @@ async def find_items(
         return (await clipper.measure(under, [Singles(size)], goal, MOST_ITEMS))[0]
 
     parents, size, depth = np.zeros(len(hashes), np.int64), 1, 0
-    step, later, lost_under = _FIRST_BITS, _STEP, 0.0
+    step, later, lost_under, clear = _FIRST_BITS, _STEP, 0.0, 0.0
     while depth < bits:
-        quota = left / (1 + math.ceil((bits - depth - step) / later))
+        quota = left / (1 + math.ceil((bits - depth - step) / max(later, _SIGNS)))
         left -= quota
         digits = (hashes << np.uint64(depth) >> np.uint64(64 - step)).astype(np.int64)
         nodes = np.where(parents < 0, -1, parents << step | digits)
@@ -74,13 +79,20 @@ async def find_items(
             lost_under = max(lost_under, counts[rest[0]])
         position = np.full(len(counts) + 1, -1)  # the spare slot takes the -1s
         position[heavy] = np.arange(len(heavy))
-        if depth == 0 and (goal.least or counts[best[:most]].min()) > _CLEAR * noise:
+        if depth == 0 and (clear := goal.least or counts[best[:most]].min()) > _CLEAR * noise:
             later = _NARROW_STEP
         parents, size, depth = position[nodes], len(heavy), depth + step
         if not size:
             floor = naming_floor(clipper, found.calibration, 1)
             return [], Measurement(np.zeros(0), found.calibration, max(floor, lost_under))
         step = min(later, bits - depth, (_MOST_TESTED // size).bit_length() - 1)
+        is_apart = depth >= max(_LEAST_APART, size.bit_length() + _APART)
+        if later == _NARROW_STEP and is_apart and size <= _MOST_HEAVY and depth < bits:
+            rests = hashes << np.uint64(depth) >> np.uint64(64 - bits + depth)
+            parents, size, unread = await _by_signs(
+                clipper, baskets, parents, size, rests, bits - depth, Goal(left, clear, 5)
+            )
+            depth, lost_under = bits, max(lost_under, unread)
 
     found = await measure(parents, size, replace(goal, quota=goal.quota * _LAST_QUOTA))
     floor = naming_floor(clipper, found.calibration, 2 * size)
@@ -92,6 +104,32 @@ async def find_items(
     real = {name: node for name, node in zip(names, passed, strict=True) if name}
     counts = found.counts[list(real.values())]
     return list(real), Measurement(counts, found.calibration, max(floor, lost_under))
+
+
+async def _by_signs(
+    clipper: AdaptiveClipper,
+    baskets: Sharded,
+    parents: Ints,
+    size: int,
+    rests: Words,
+    bits: int,
+    goal: Goal,
+) -> tuple[Ints, int, float]:
+    """Each item's place among some guesses at the commonest hash under each prefix.
+
+    Then the number of guesses, and the count under which they are likely to be wrong.
+    """
+    items = np.flatnonzero(parents >= 0)
+    items = items[np.argsort(parents[items])]
+    signs = Signs(parents[items], rests[items], size, bits, MOST_ITEMS)
+    under = baskets.over([baskets.names[it] for it in items.tolist()]).shards
+    goal = replace(goal, least=goal.least and goal.least * signs.scale)
+    (found,) = await clipper.measure(under, [Singles(len(items))], goal, MOST_ITEMS, signs)
+    guesses = signs.decoded(found.counts, min(_GUESSES, _MOST_HEAVY // size))
+    matched, rank = np.nonzero(guesses[signs.groups] == signs.values[:, None])
+    nodes = np.full(len(parents), -1)
+    nodes[items[matched]] = signs.groups[matched] * guesses.shape[1] + rank
+    return nodes, guesses.size, _UNREAD * float(found.calibration.error(0)) / signs.scale
 
 
 def _under(baskets: Baskets, nodes: Ints, size: int) -> Baskets:

@@ -15,6 +15,7 @@ from veilmine.core.mpc import discovery
 from veilmine.core.privacy import claims, clipping, measurements, truncation
 from veilmine.core.privacy.noise import UNIT, Noise
 from veilmine.core.privacy.shaping import Shape
+from veilmine.core.privacy.signs import Signs
 from veilmine.core.protocols.pool import JointPool
 
 pytestmark = pytest.mark.usefixtures("seeded")
@@ -201,4 +202,13 @@ def test_the_check_fails_when_a_shapes_norms_are_not_taken(monkeypatch):
     with pytest.raises(AssertionError, match="past the cap"):
         Replay(monkeypatch).run(
             parts, [parts[0], [*parts[1], ITEMS]], min_support=0.06, **guarantee("gaussian")
+        )
+
+
+def test_the_check_fails_when_the_norms_of_signs_are_not_taken(monkeypatch):
+    monkeypatch.setattr(Signs, "add_squared_norms", lambda *_: None)
+    parts = [baskets(random.Random(0), 2000, False)] * 2
+    with pytest.raises(AssertionError, match="past the cap"):
+        Replay(monkeypatch).run(
+            parts, [parts[0], [*parts[1], ITEMS]], min_support=0.2, **guarantee("unlisted")
         )
