@@ -65,8 +65,6 @@ def test_an_old_private_result_keeps_its_counts_and_intervals():
     ]
     assert len(saved.rules) == len(table(OLD / "private/rules.csv"))
     assert {*saved.shortlist[0].antecedent, *saved.shortlist[0].consequent} >= {"milk"}
-    with pytest.raises(InputError, match="not their errors"):
-        load(OLD / "private-spmf")
 
 
 def test_an_old_join_keeps_its_owners_and_frames_cannot_mismatch_them():

@@ -182,6 +182,7 @@ def _test(
     """
     known = np.isfinite(sum(it.values for it in (*counts, *totals)))
     known &= (totals[0].values > 0) & (totals[1].values > 0)
+    known &= not any(it.lacks_errors for it in results)
     (n0, n1), (k0, k1) = ([it.values[known] for it in pair] for pair in (totals, counts))
     k0, k1 = np.minimum(k0, n0), np.minimum(k1, n1)
     rose = k1 * n0 > k0 * n1

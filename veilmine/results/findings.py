@@ -99,6 +99,7 @@ class Findings:
     roster: Roster = Roster()
     date: datetime.date | None = field(default_factory=datetime.date.today)  # of the run
     is_partial: bool = False  # loaded from files that hold only some of the frequent itemsets
+    lacks_errors: bool = False  # loaded from files that hold noisy counts but not their errors
 
     def __post_init__(self) -> None:
         if agreement := self.release.agreement:
@@ -144,6 +145,10 @@ class Findings:
         delta = job.spent_delta if agreement else job.effective_delta
         unit = "basket" if agreement and agreement.by_basket else job.unit_name
         return {"epsilon": float(self.job.epsilon), "delta": float(delta), "unit": unit}
+
+    @property
+    def has_intervals(self) -> bool:
+        return bool(self.privacy) and not self.lacks_errors
 
     @property
     def coordinator(self) -> str | None:
@@ -207,7 +212,7 @@ class Findings:
 
     @cached_property
     def tables(self) -> Tables:
-        return Tables.of(self.job, self.release, self.rule_ids, bool(self.privacy))
+        return Tables.of(self.job, self.release, self.rule_ids, self.has_intervals)
 
 
 class Rows(Sequence[Row]):

@@ -68,7 +68,7 @@ def run_record(result: Findings, files: list[str]) -> dict[str, Any]:
         "transactions_error": release.transactions_error,
         "error_correlation": release.correlation,
         "standard_errors": release.itemsets.errors[result.tables.shown].tolist()
-        if result.privacy
+        if result.has_intervals
         else None,
     }
 

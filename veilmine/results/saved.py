@@ -27,7 +27,7 @@ from veilmine.results.labels import labels_of, relabelled
 from veilmine.results.options import FORMAT_VERSION, FORMATS, LABELLING, REFINING, Output
 from veilmine.results.refining import refined
 from veilmine.results.result import Result
-from veilmine.results.saved_tables import as_tree, changed, read_itemsets, with_sides
+from veilmine.results.saved_tables import as_tree, changed, lacks_errors, read_itemsets, with_sides
 from veilmine.results.selection import select_rules
 from veilmine.results.staging import checked_output
 
@@ -148,6 +148,7 @@ def _result(path: Path, record: Mapping[str, Any]) -> Result:
         roster=Roster(parties, analysts, record.get("job_id"), record.get("cut")),
         date=datetime.date.fromisoformat(record["date"]) if record.get("date") else None,
         is_partial=is_partial,
+        lacks_errors=lacks_errors(files[0], record),
     )
 
 

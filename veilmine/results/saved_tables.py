@@ -22,15 +22,18 @@ _RULES: dict[str, Any] = {"antecedent": _NAMES, "consequent": _NAMES, "count": p
 _RULES |= {"confidence": pl.Float64, "lift": pl.Float64}
 
 
+def lacks_errors(path: Path, record: Mapping[str, Any]) -> bool:
+    """0.1.0 kept them only as intervals, which SPMF has no place for. A later copy has null."""
+    if "standard_errors" not in record:
+        return bool(record["privacy"]) and path.suffix == ".spmf"
+    return bool(record["privacy"]) and record["standard_errors"] is None
+
+
 def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.DataFrame:
     """With the columns items, count and error."""
     errors = record.get("standard_errors")
-    if is_noisy and errors is None and path.suffix == ".spmf":
-        raise InputError(
-            f"{path} has noisy counts but not their errors, which 0.1.0 left out of SPMF files. "
-            "Nothing could be said of chance. Use a copy in another format, or `veilmine jobs "
-            "fetch`."
-        )
+    if lacks_errors(path, record):  # any count could be anything, so no test will pass
+        errors = [max(1, record["transactions"])] * record["itemsets"]
     has_intervals = is_noisy and errors is None
     table = _read(path, _ITEMSETS | (_INTERVAL if has_intervals else {}), record["itemsets"])
     if table["items"].is_duplicated().any():
@@ -40,7 +43,8 @@ def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.D
     if has_intervals:  # whose ends were rounded outwards, and cut off at 0
         count = pl.col("count")
         margin = pl.max_horizontal(pl.col("count_high") - count, count - pl.col("count_low"))
-        return table.select("items", "count", error=margin / Z95)
+        # Just under the margin, so that it is not rounded outwards a second time.
+        return table.select("items", "count", error=margin / Z95 * (1 - 1e-12))
     if errors is not None:  # in the order that the rows were written, which a user may change
         length = pl.col("items").list.len()
         table = table.sort(-pl.col("count"), length, pl.col("items").list.sort())

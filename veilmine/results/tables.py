@@ -30,7 +30,7 @@ def gathered(columns: Columns, rows: Ints | None) -> Columns:
 @dataclass(frozen=True, eq=False)
 class Tables:
     release: Release
-    noisy: bool
+    has_intervals: bool
     shown: Ints  # ids of the itemsets in the job's view, in order
     rule_ids: Rules
     names: Spell
@@ -39,12 +39,12 @@ class Tables:
     spread: Callable[[Columns, Ints | None], Columns] = gathered  # figures, over their rules
 
     @classmethod
-    def of(cls, job: Job, release: Release, rules: Rules, noisy: bool) -> "Tables":
+    def of(cls, job: Job, release: Release, rules: Rules, has_intervals: bool) -> "Tables":
         order = release.itemsets.order
         ids = order[shown(release.itemsets, job)[order]]
         return cls(
             release,
-            noisy,
+            has_intervals,
             ids,
             rules,
             *_spell(release.itemsets, _tuples),
@@ -64,7 +64,7 @@ class Tables:
             "count": counts,
             "support": counts / self.release.transactions,
         }
-        if self.noisy:
+        if self.has_intervals:
             columns |= _ends("count", intervals.of_counts(self.release, ids))
         if self.owners:
             columns["owners"] = self.owners(ids)
@@ -79,11 +79,11 @@ class Tables:
         tables = self.significance.tables(distinct)
         early: Columns = {"count": tables.both}
         early |= measures(tables.both, tables.left, tables.right, self.release.transactions)
-        if self.noisy:
+        if self.has_intervals:
             early |= _ends("count", intervals.of_counts(self.release, distinct.wholes))
             early |= _ends("confidence", intervals.of_confidences(self.release, distinct))
         late = self.significance.columns(distinct)
-        if self.noisy and self.release.transactions_error is not None:
+        if self.has_intervals and self.release.transactions_error is not None:
             late = _ends("lift", intervals.of_lifts(self.release, distinct)) | late
         sides = {"antecedent": rules.antecedents, "consequent": rules.consequents}
         columns = {side: self.names(ids) for side, ids in sides.items()}

@@ -67,7 +67,7 @@ def extract(result: Findings) -> Extract:
     whole_length = priority.whole_length(rows)
     facts = {
         "transactions": result.transactions,
-        "noisy": bool(result.privacy),
+        "noisy": result.has_intervals,
         "parties": parties(result),
         "partyCells": list(map(in_json, parties(result))),
         "totals": {"rules": len(every), "itemsets": len(result.itemsets)},

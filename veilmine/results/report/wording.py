@@ -147,8 +147,9 @@ def standing_out(result: "Findings") -> Iterator[str]:
     job = result.job
     if job.no_rules or job.max_length == 1 or not result.transactions:
         return
-    if result.is_partial:
-        yield "The saved files lack the counts for a short list. See the job's first report."
+    if result.is_partial or result.lacks_errors:
+        lacking = "counts" if result.is_partial else "errors"
+        yield f"The saved files lack the {lacking} for a short list. See the job's first report."
         return
     allowing = f"allowing for all that was searched{' and for the noise' * bool(result.privacy)}"
     if not (count := len(result.shortlist_ids)):
@@ -172,6 +173,11 @@ def standing_out(result: "Findings") -> Iterator[str]:
 def reliability(result: "Findings") -> Iterator[str]:
     """How far a noisy result can be believed as a whole."""
     release, low, high = result.release, result.transactions_low, result.transactions_high
+    if result.lacks_errors:
+        yield (
+            "How noisy is not known, since 0.1.0 left that out of SPMF files. So counts have no "
+            "intervals, and no rule can be told from chance: every q-value is 1."
+        )
     if low != high:
         yield f"The number of {result.noun}s is between {low:,} and {high:,} (95% interval)."
     false, missed = release.expected_false, release.expected_missed
