@@ -13,7 +13,7 @@ from veilmine.core.log import log
 from veilmine.core.mining.population import of_population
 from veilmine.core.mining.release import Release
 from veilmine.core.mining.rules import named
-from veilmine.core.options import as_options, flag_of, names_of, parse
+from veilmine.core.options import as_options, flag_of, names_of, parse, text
 from veilmine.results.options import REFINING, Refining
 
 _THRESHOLDS = ("min_support", "min_count")
@@ -31,7 +31,7 @@ def refined(release: Release, job: Job, options: Mapping[str, Any]) -> tuple[Rel
         given = {name: it for name, it in given.items() if name not in _THRESHOLDS}
     elif job.top_k and any(getattr(query, it) != getattr(job, it) for it in _SIDES):
         saved = overriding(saved, {"min_count": release.min_count})  # k was not of these sides
-    asked = replace(parse(Job, overriding(saved, given)), exclude=job.exclude)
+    asked = saved_job(overriding(saved, given))
     # Repeating the job's own threshold changes nothing, even if a policy raised it.
     is_same = all(getattr(query, it) == getattr(job, it) for it in (*_THRESHOLDS, "population"))
     is_raised = not is_same and any(options.get(it) is not None for it in _THRESHOLDS)
@@ -53,6 +53,15 @@ def refined(release: Release, job: Job, options: Mapping[str, Any]) -> tuple[Rel
         release = _cut(release, least, asked.max_length)
     sides = {it: _narrowed(release, job, asked, it) for it in _SIDES}
     return release, replace(asked, **sides)  # type: ignore[arg-type]
+
+
+def saved_job(options: Mapping[str, Any]) -> Job:
+    """It will not run again, so its plug-in need not be installed, nor its exclusions be named."""
+    kept: dict[str, Any] = {"exclude": tuple(options.get("exclude", ()))}
+    kept |= {it: text(options[it]) for it in ("protocol", "mechanism") if it in options}
+    return replace(
+        parse(Job, {name: it for name, it in options.items() if name not in kept}), **kept
+    )
 
 
 def _cut(release: Release, least: int, longest: int | None) -> Release:

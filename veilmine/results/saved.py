@@ -25,8 +25,9 @@ from veilmine.results.findings import Cost, Roster
 from veilmine.results.keywords import public
 from veilmine.results.labels import labels_of, relabelled
 from veilmine.results.options import FORMAT_VERSION, FORMATS, LABELLING, REFINING, Output
-from veilmine.results.refining import refined
+from veilmine.results.refining import refined, saved_job
 from veilmine.results.result import Result
+from veilmine.results.saved_filters import with_shown_names
 from veilmine.results.saved_tables import as_tree, changed, lacks_errors, read_itemsets, with_sides
 from veilmine.results.selection import select_rules
 from veilmine.results.staging import checked_output
@@ -115,7 +116,7 @@ def _read(path: Path) -> Result:
 
 
 def _result(path: Path, record: Mapping[str, Any]) -> Result:
-    job = replace(parse(Job, record["job"]), exclude=tuple(record["job"].get("exclude", ())))
+    job = saved_job(record["job"])
     format = FORMATS[FORMATS.index(record["files"][0].removeprefix("itemsets."))]
     files = [path.with_name(f"{name}.{format}") for name in ("itemsets", "rules")]
     privacy, agreed, cost = record["privacy"], record.get("agreement"), record["cost"]
@@ -136,7 +137,7 @@ def _result(path: Path, record: Mapping[str, Any]) -> Result:
         **{name: record.get(name) for name in _FACTS},
     )
     parties, analysts = tuple(record["party_names"]), tuple(record.get("analysts", ()))
-    return Result(
+    result = Result(
         job,
         release,
         joined([]),
@@ -150,6 +151,9 @@ def _result(path: Path, record: Mapping[str, Any]) -> Result:
         is_partial=is_partial,
         lacks_errors=lacks_errors(files[0], record),
     )
+    if "codes" in record:
+        return result
+    return replace(result, job=with_shown_names(result, files[1], record))
 
 
 def _is_monotone(found: Itemsets) -> bool:
@@ -158,9 +162,14 @@ def _is_monotone(found: Itemsets) -> bool:
 
 
 def _with_owners_and_codes(found: Itemsets, record: Mapping[str, Any]) -> Itemsets:
-    owners, codes = record["owners"], record.get("codes")
+    owners, codes = (_also_on_one_line(record.get(it)) for it in ("owners", "codes"))
     return replace(
         found,
         owners=None if owners is None else [owners[name] for name in found.names],
         codes=[codes.get(name, name) for name in found.names] if codes else None,
     )
+
+
+def _also_on_one_line(by_name: dict[str, str] | None) -> dict[str, str] | None:
+    """As SPMF has the names."""
+    return by_name and {" ".join(name.splitlines()): it for name, it in by_name.items()} | by_name

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -53,12 +54,16 @@ def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.D
     )
 
 
+def read_rules(path: Path, record: Mapping[str, Any]) -> pl.DataFrame:
+    return _read(path, _RULES, record["rules"])
+
+
 def with_sides(itemsets: pl.DataFrame, path: Path, record: Mapping[str, Any]) -> pl.DataFrame:
     """And the sides of the saved rules, whose counts follow from confidence and lift.
 
     Their errors were not kept, so each takes the largest that was.
     """
-    rules, error = _read(path, _RULES, record["rules"]), itemsets["error"].max()
+    rules, error = read_rules(path, record), itemsets["error"].max()
     counts = {
         "antecedent": pl.col("count") / pl.col("confidence"),
         "consequent": pl.col("confidence") * record["transactions"] / pl.col("lift"),
@@ -125,6 +130,8 @@ def _read_parquet(path: Path, columns: Mapping[str, Any]) -> pl.DataFrame:
 def _read_spmf(path: Path, columns: Mapping[str, Any]) -> pl.DataFrame:
     text = path.read_text(encoding="utf-8")
     names = dict(re.findall(r"^@ITEM=(\d+)=(.*)$", text, re.MULTILINE))
+    times = Counter(names.values())  # two may have differed only in a line break
+    names = {at: name if times[name] == 1 else f"{name} ({at})" for at, name in names.items()}
     lines = pl.Series(text.split("\n"))
     table = lines.filter(~lines.str.starts_with("@")).str.extract_groups(_SPMF_LINE).struct.unnest()
     left, right = (
