@@ -46,6 +46,11 @@ def run_starts(values: NDArray[Any]) -> Bools:
     return starts
 
 
+def pair_keys(high: Ints, low: Ints) -> Ints:
+    """One number for each pair of 32-bit values, which sorts as the pairs do."""
+    return high.astype(np.int64, copy=False) << 32 | low
+
+
 def distinct_rows(matrix: Ints) -> tuple[Ints, Ints]:
     """The distinct rows in order, and which of them each row is. Values are from -1 to 2^31."""
     which = np.zeros(len(matrix), np.int64)

@@ -18,6 +18,7 @@ from veilmine.core.arrays import (
     Floats,
     Ints,
     offsets_of,
+    pair_keys,
     ranges,
     run_starts,
     weighted_blocks,
@@ -68,9 +69,9 @@ class Constraints:
         return np.asarray(self.left[items].any(axis=1) & self.right[items].any(axis=1))
 
     def are_unrelated(self, items: Ints) -> Bools:
-        unrelated, keys = np.ones(len(items), bool), _pair_keys(*np.sort(self.related).T)
+        unrelated, keys = np.ones(len(items), bool), pair_keys(*np.sort(self.related).T)
         for first, second in combinations(items.T, 2) if len(keys) else ():
-            unrelated &= ~np.isin(_pair_keys(first, second), keys)
+            unrelated &= ~np.isin(pair_keys(first, second), keys)
         return unrelated
 
     def joins(self, level: Level) -> Ints:
@@ -137,10 +138,6 @@ class Constraints:
             kept = is_known | ~self.make_rules(parts)
             items, subsets = items[kept], subsets[kept]
         return Listed(items, np.where(subsets < 0, subsets.max(axis=1, keepdims=True), subsets))
-
-
-def _pair_keys(first: Ints, second: Ints) -> Ints:
-    return first.astype(np.int64) << 32 | second
 
 
 def _row_keys(items: Ints) -> NDArray[np.bytes_]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, offsets_of
+from veilmine.core.arrays import Bools, Floats, Ints, offsets_of, pair_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +36,13 @@ class Level:
 
     @cached_property
     def _keys(self) -> Ints:
-        return _key(self.prefixes, self.items[:, -1])
+        return pair_keys(self.prefixes, self.items[:, -1])
 
     def find(self, prefixes: Ints, last: Ints) -> Ints:
         """The row that extends each prefix (a row one level down) by `last`, or -1."""
-        wanted = _key(prefixes, last)
+        wanted = pair_keys(prefixes, last)
         rows = np.searchsorted(self._keys, wanted)
         return np.where(self._keys.take(rows, mode="clip") == wanted, rows, -1)
-
-
-def _key(prefixes: Ints, last: Ints) -> Ints:
-    return prefixes.astype(np.int64) << 32 | last
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Ints
+from veilmine.core.arrays import Bools, Ints, pair_keys
 from veilmine.core.jobs.view import View
 from veilmine.core.mining.itemsets import Itemsets, Level
 
@@ -37,7 +37,7 @@ def redundant(itemsets: Itemsets, wholes: Ints, antecedents: Ints) -> Bools:
         for length in range(int(lengths[gaps == gap].max()), gap, -1):
             whole, left = itemsets.levels[length - 1], itemsets.levels[length - gap - 1]
             rules = np.flatnonzero((gaps == gap) & (lengths == length))
-            own = _key(
+            own = pair_keys(
                 wholes[rules] - itemsets.starts[length - 1],
                 antecedents[rules] - itemsets.starts[length - gap - 1],
             )
@@ -54,10 +54,6 @@ def redundant(itemsets: Itemsets, wholes: Ints, antecedents: Ints) -> Bools:
     return result
 
 
-def _key(wholes: Ints, antecedents: Ints) -> Ints:
-    return wholes.astype(np.int64) << 32 | antecedents
-
-
 def _generalisations(whole: Level, left: Level, keys: Ints) -> Ints:
     """Row j has each rule without the j-th item of its antecedent, which may not become empty."""
     rows, left_rows = keys >> 32, keys & 0xFFFFFFFF
@@ -65,5 +61,7 @@ def _generalisations(whole: Level, left: Level, keys: Ints) -> Ints:
     items = whole.items[rows]
     for position in range(len(general)):
         in_whole = (items == left.items[left_rows, position, None]).argmax(axis=1)
-        general[position] = _key(whole.subsets[rows, in_whole], left.subsets[left_rows, position])
+        general[position] = pair_keys(
+            whole.subsets[rows, in_whole], left.subsets[left_rows, position]
+        )
     return general
