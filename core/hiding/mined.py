@@ -90,24 +90,12 @@ class Mined:
 
     def ids_in(self, other: "Mined") -> Ints:
         """Each itemset's id in the other result, or -1."""
-        theirs = other.itemsets
         numbers = np.array([other._numbers.get(it, -1) for it in self.itemsets.names], np.int64)
-        ids = np.full(len(self.itemsets), -1)
-        for depth, level in enumerate(self.itemsets.levels[: len(theirs.levels)]):
-            items = np.sort(numbers[level.items], axis=1)
-            rows = items[:, 0]
-            for at in range(1, depth + 1):
-                rows = np.where(rows < 0, -1, theirs.levels[at].find(rows, items[:, at]))
-            start = self.itemsets.starts[depth]
-            ids[start : start + len(level)] = np.where(rows < 0, -1, theirs.starts[depth] + rows)
-        return ids
+        return self.itemsets.ids_in(other.itemsets, numbers)
 
     def rules_in(self, other: "Mined") -> Bools:
         """Which of these rules the other result has too."""
-        ids = self.ids_in(other)
-        keys = ids[self.rules.wholes] << 32 | ids[self.rules.antecedents]
-        theirs = other.rules.wholes.astype(np.int64) << 32 | other.rules.antecedents
-        return np.isin(keys, theirs)
+        return self.rules.are_among(other.rules, self.ids_in(other))
 
     def spelled(self, itemset: int) -> list[str]:
         return sorted({self.itemsets.names[item] for item in self.members[itemset].tolist()})

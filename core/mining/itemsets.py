@@ -102,6 +102,25 @@ class Itemsets:
         ids = np.concatenate([np.zeros(0, np.int64), *map(np.add, alphabetical, self.starts)])
         return ids[np.argsort(-self.counts[ids], kind="stable")]
 
+    @cached_property
+    def ranks(self) -> Ints:
+        """Each id's place in `order`."""
+        ranks = np.empty(len(self), np.int64)
+        ranks[self.order] = np.arange(len(self))
+        return ranks
+
+    def ids_in(self, other: "Itemsets", numbers: Ints) -> Ints:
+        """Each itemset's id in `other`, or -1. `numbers` says the same of each item."""
+        ids = np.full(len(self), -1)
+        for start, level in zip(self.starts, self.levels[: len(other.levels)], strict=False):
+            items = np.sort(numbers[level.items], axis=1)
+            rows = items[:, 0]
+            for length in range(1, level.length):
+                rows = other.levels[length].find(rows, items[:, length])
+            own = slice(start, start + len(level))
+            ids[own] = np.where(rows < 0, -1, other.starts[level.length - 1] + rows)
+        return ids
+
     def within(self, chosen: Bools) -> Bools:
         """The chosen itemsets, and all their subsets."""
         within = chosen.copy()

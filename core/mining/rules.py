@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, blocks, ranges, run_starts
+from veilmine.core.arrays import Bools, Floats, Ints, blocks, pair_keys, ranges, run_starts
 from veilmine.core.errors import LimitError
 from veilmine.core.jobs.matching import matching, matching_nothing
 from veilmine.core.jobs.view import SIDE_OPTIONS, View
@@ -33,6 +33,11 @@ class Rules:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Rules":
         return Rules(self.wholes[rows], self.antecedents[rows], self.consequents[rows])
+
+    def are_among(self, others: "Rules", ids: Ints) -> Bools:
+        """`ids` has each itemset's id in the result that `others` are of, or -1."""
+        own = pair_keys(ids[self.wholes], ids[self.antecedents])
+        return np.isin(own, pair_keys(others.wholes, others.antecedents))
 
 
 def joined(batches: Sequence[Rules]) -> Rules:
@@ -218,9 +223,8 @@ def _lifted(rules: Rules, counts: Ints, transactions: int, least: Fraction) -> B
 
 
 def _best_first(rules: Rules, itemsets: Itemsets) -> Rules:
-    rank = np.empty(len(itemsets), np.int64)
-    rank[itemsets.order] = np.arange(len(itemsets))
-    rules = rules[np.argsort(rank[rules.wholes] << 32 | rank[rules.consequents])]
+    ranks = itemsets.ranks
+    rules = rules[np.argsort(ranks[rules.wholes] << 32 | ranks[rules.consequents])]
     return rules[_stable_order(_inverse_lifts(rules, itemsets))]
 
 

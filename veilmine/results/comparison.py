@@ -16,7 +16,6 @@ import polars as pl
 from veilmine.core.arrays import Bools, Floats, Ints
 from veilmine.core.errors import InputError
 from veilmine.core.log import log
-from veilmine.core.mining.rules import Rules
 from veilmine.core.options import Where, declared
 from veilmine.results import listing
 from veilmine.results.contingency import Contingency, Noise
@@ -139,9 +138,8 @@ class _Way:
         return pl.DataFrame(columns, nan_to_null=True)
 
     def rules(self) -> pl.DataFrame:
-        rules, there = self._own.rule_ids, self._lookup.ids
-        keys = _keys(Rules(there[rules.wholes], there[rules.antecedents], rules.consequents))
-        is_shared = np.isin(keys, _keys(self._other.rule_ids))
+        rules = self._own.rule_ids
+        is_shared = rules.are_among(self._other.rule_ids, self._lookup.ids)
         rules, is_shared = rules[self._is_old | ~is_shared], is_shared[self._is_old | ~is_shared]
         columns = self._supports(rules.wholes, is_shared)
         columns |= {"antecedent": self._names(rules.antecedents)}
@@ -167,10 +165,6 @@ class _Way:
         for age, count, of in zip(_AGES, counts, rows, strict=True):
             columns |= {f"{age}_count": count.known, f"{age}_support": count.known / of.values}
         return columns | _test("support", counts, rows, self._own, self._other)
-
-
-def _keys(rules: Rules) -> Ints:
-    return rules.wholes.astype(np.int64) << 32 | rules.antecedents
 
 
 def _test(

@@ -44,15 +44,7 @@ class Lookup:
     def ids(self) -> Ints:
         """In `result`, or -1."""
         source, target = self.source.release.itemsets, self.result.release.itemsets
-        ids = np.arange(len(source)) if source is target else np.full(len(source), -1)
-        shared = () if source is target else source.levels[: len(target.levels)]
-        for start, level in zip(source.starts, shared, strict=False):
-            items = np.sort(self._items[level.items], axis=1)
-            rows = items[:, 0]
-            for length in range(1, level.length):
-                rows = target.levels[length].find(rows, items[:, length])
-            own = slice(start, start + len(level))
-            ids[own] = np.where(rows < 0, -1, target.starts[level.length - 1] + rows)
+        ids = np.arange(len(source)) if source is target else source.ids_in(target, self._items)
         return np.where(np.append(target.is_reported, False)[ids], ids, -1)
 
     @cached_property

@@ -39,16 +39,9 @@ def shortlist(significance: Significance) -> Rules:
     strength = significance.tables(rules).odds_ratio()[1].astype(np.float32)
     # Of a rule and its reverse the more confident comes first. Names settle the other ties.
     keys = found.counts[rules.antecedents], -found.counts[rules.wholes], -strength
-    by_name = [_ranks_by_name(significance, ids) for ids in (rules.consequents, rules.wholes)]
+    by_name = found.ranks[rules.consequents], found.ranks[rules.wholes]
     rules = rules[np.lexsort((*by_name, *keys))[:_CANDIDATES]]
     return rules[_one_for_each_bundle(significance, rules, by_length[0])]
-
-
-def _ranks_by_name(significance: Significance, ids: Ints) -> Ints:
-    order = significance.release.itemsets.order
-    rank = np.empty(len(order), np.int64)
-    rank[order] = np.arange(len(order))
-    return rank[ids]
 
 
 def _productive(significance: Significance, length: int) -> Rules:
