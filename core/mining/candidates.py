@@ -1,5 +1,6 @@
 """The itemsets that a round asks about, derived from the last round's public result."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -85,19 +86,28 @@ Candidates: TypeAlias = Singles | Pairs | Listed
 
 def later_siblings(level: Level) -> Ints:
     """How many later rows share each row's prefix: the joins that it takes part in."""
-    ends = np.cumsum(np.bincount(level.prefixes))
-    return ends[level.prefixes] - np.arange(1, len(level) + 1)
+    return later_equals(level.prefixes)
+
+
+def later_equals(ascending: Ints) -> Ints:
+    ends = np.cumsum(np.bincount(ascending))
+    return ends[ascending] - np.arange(1, len(ascending) + 1)
+
+
+def sibling_rows(joins: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Each row beside each of its later siblings, a block at a time."""
+    for block in weighted_blocks(offsets_of(joins), _JOINS):
+        rows = np.arange(block.start, block.stop)
+        yield np.repeat(rows, joins[block]), ranges(rows + 1, joins[block])
 
 
 def extend(level: Level, room: int) -> Pairs | Listed | None:
     """Apriori's join and prune (Agrawal and Srikant 1994); None past `room` candidates."""
     if level.length == 1:
         return Pairs(len(level))
-    joins = later_siblings(level)
     parts = []
-    for block in weighted_blocks(offsets_of(joins), _JOINS):
-        rows = np.arange(block.start, block.stop)
-        parts.append(_prune(level, np.repeat(rows, joins[block]), ranges(rows + 1, joins[block])))
+    for left, right in sibling_rows(later_siblings(level)):
+        parts.append(_prune(level, left, right))
         if (room := room - len(parts[-1])) < 0:
             return None
     return Listed(

@@ -13,24 +13,21 @@ from itertools import combinations, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from veilmine.core.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    offsets_of,
-    pair_keys,
-    ranges,
-    run_starts,
-    weighted_blocks,
-)
+from veilmine.core.arrays import Bools, Floats, Ints, pair_keys, ranges, run_starts
 from veilmine.core.jobs.matching import Owners, matching
 from veilmine.core.jobs.query import Query
 from veilmine.core.meter import Meter
-from veilmine.core.mining.candidates import Listed, Pairs, SomePairs, extend, later_siblings
+from veilmine.core.mining.candidates import (
+    Listed,
+    Pairs,
+    SomePairs,
+    extend,
+    later_equals,
+    later_siblings,
+    sibling_rows,
+)
 from veilmine.core.mining.itemsets import Itemsets, Level
 from veilmine.core.mining.release import Release
-
-_JOINS = 1 << 18  # joined at once, so that only what survives pruning is ever held
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +77,7 @@ class Constraints:
             return (len(level) - self._first_partners()) * self.left
         if self._is_two_sided():
             return later_siblings(level)
-        return np.concatenate([_later_siblings(it) for it in self._join_tables(level.items)])
+        return np.concatenate([joins for _, joins in self._join_tables(level.items)])
 
     def extend(self, level: Level, room: int) -> Pairs | Listed | None:
         """As `candidates.extend`. In place of a subset that makes no rule stands another one."""
@@ -109,20 +106,19 @@ class Constraints:
         """For each item, the first later one that may be in a consequent."""
         return np.arange(1, len(self.right) + 1).clip(min=np.count_nonzero(~self.right))
 
-    def _join_tables(self, items: Ints) -> tuple[Ints, Ints]:
+    def _join_tables(self, items: Ints) -> Iterator[tuple[Ints, Ints]]:
         """Apriori joins rows that differ in their last item, which here is for the right side.
 
         That misses the candidates with just one such item. They come from rows that have it first.
+        Each table comes with how many joins its rows take part in.
         """
         turned = np.roll(items[~self.right[items[:, -2]]], 1, axis=1)
-        return items, turned[np.argsort(_row_keys(turned), kind="stable")]
+        for table in (items, turned[np.argsort(_row_keys(turned), kind="stable")]):
+            yield table, later_equals(np.cumsum(run_starts(table[:, :-1])))
 
     def _joined(self, items: Ints) -> Iterator[Ints]:
-        for table in self._join_tables(items):
-            joins = _later_siblings(table)
-            for block in weighted_blocks(offsets_of(joins), _JOINS):
-                rows = np.arange(block.start, block.stop)
-                left, right = np.repeat(rows, joins[block]), ranges(rows + 1, joins[block])
+        for table, joins in self._join_tables(items):
+            for left, right in sibling_rows(joins):
                 yield np.sort(np.column_stack([table[left], table[right, -1]]))
 
     def _pruned(self, items: Ints, frequent: NDArray[np.bytes_]) -> Listed:
@@ -143,11 +139,6 @@ class Constraints:
 def _row_keys(items: Ints) -> NDArray[np.bytes_]:
     """Strings that sort as the rows do."""
     return np.ascontiguousarray(items, ">i4").view(f"S{4 * items.shape[1]}").ravel()
-
-
-def _later_siblings(table: Ints) -> Ints:
-    runs = np.cumsum(run_starts(table[:, :-1]))
-    return np.searchsorted(runs, runs, "right") - np.arange(1, len(table) + 1)
 
 
 def uncounted_sides(itemsets: Itemsets, chosen: Bools) -> list[tuple[Ints, Ints]]:

@@ -18,7 +18,7 @@ from veilmine.core.mining.listed import left_out
 
 @pytest.mark.parametrize("seed", range(60))
 def test_one_site_finds_what_the_rules_need_and_no_more(seed, monkeypatch):
-    monkeypatch.setattr("veilmine.core.mining.constraints._JOINS", 3 if seed % 2 else 1 << 18)
+    monkeypatch.setattr("veilmine.core.mining.candidates._JOINS", 3 if seed % 2 else 1 << 18)
     monkeypatch.setattr("veilmine.core.mining.counting._WORDS_PER_PAIR", seed % 3 * 100)
     rng = random.Random(seed)
     baskets, groups = random_baskets(rng, 40, "abcdefg"), random_groups(rng, "abcdefg", seed % 3)
