@@ -13,9 +13,7 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.jobs.job import Job
 from veilmine.core.meter import Meter
 from veilmine.core.mpc.backend import Join, JoinTerms
-from veilmine.core.privacy.measurements import (
-    join_size,
-)
+from veilmine.core.privacy.measurements import join_size
 from veilmine.core.privacy.noise import Noise
 from veilmine.core.privacy.padding import dummy_rows
 from veilmine.core.protocols.pool import JointPool

@@ -17,6 +17,4 @@ class Release:
     transactions_error: float | None = None  # the standard error, if `transactions` is noisy
     expected_false: float | None = None  # reported itemsets that are truly under the threshold
     expected_missed: float | None = None  # and the reverse
-    correlation: float | None = (
-        None  # of the errors of an itemset and its subsets, if they share any
-    )
+    correlation: float | None = None  # of the errors of an itemset and its subsets

@@ -6,6 +6,7 @@ and on the cap alone. A person's baskets make one vector, and have one weight.
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,9 @@ class Contributions:
         self._once = bool(persons and persons.count_once)
         self.width, self._pure = width, noise.accountant.pure
         self._units = baskets.derive(_units, self._persons, self._once, groups, self._pure, shape)
+        # The counts and then the losses ask for the same cap's weights.
+        spare = _SPARE if shape else 0
+        self._weights = cache(partial(self._units.derive, _unit_weights, self._pure, spare))
 
     def most_held(self, sizes: Ints) -> Floats:
         """About the most candidates that a unit of each size holds. Any more count as this many."""
@@ -86,9 +90,6 @@ class Contributions:
             shape.forward(own >> _SPARE), cap, quota, terms=shape.digest()
         )
         return pieces(shape.back(noisy), self._groups)
-
-    def _weights(self, cap: int) -> Shards[Ints]:
-        return self._units.derive(_unit_weights, cap, self._pure, _SPARE if self._shape else 0)
 
 
 class _Units(NamedTuple):
@@ -156,7 +157,7 @@ def _lost(units: _Units, weights: Ints, most: int) -> Ints:
     return totals
 
 
-def _unit_weights(units: _Units, cap: int, pure: bool, spare: int) -> Ints:
+def _unit_weights(units: _Units, pure: bool, spare: int, cap: int) -> Ints:
     return weights_within(units.sizes, cap, pure) >> spare << spare
 
 

@@ -10,14 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from veilmine.core.arrays import (
-    Bools,
-    Floats,
-    Ints,
-    offsets_of,
-    run_starts,
-    weighted_blocks,
-)
+from veilmine.core.arrays import Bools, Floats, Ints, offsets_of, run_starts, weighted_blocks
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.jobs.job import Job
 from veilmine.core.meter import Meter

@@ -66,7 +66,7 @@ class NoisyLevel:
         expected = np.where(known, self.counts[rows], found.counts)
         noise, bias = float(found.calibration.error(0)), found.calibration.bias(expected)
         old_noise, old_errors = self.noise[rows], np.where(known, self.errors[rows], 0)
-        old_bias = np.sqrt((old_errors**2 - old_noise**2).clip(min=0))
+        old_bias = _bias(old_errors, old_noise)
         gap = old_bias - bias
         gain = (old_noise**2 + old_bias * gap) / (old_noise**2 + noise**2 + gap**2)
         gain = np.where(known, gain.clip(0, 1), 1)
@@ -77,7 +77,7 @@ class NoisyLevel:
     def shrink(self, rows: Ints, independent: Floats) -> None:
         """Draw pairs towards the lifts that they have in common. Capping's error stays."""
         counts, noise = self.counts[rows], self.noise[rows]
-        bias = np.sqrt((self.errors[rows] ** 2 - noise**2).clip(min=0))
+        bias = _bias(self.errors[rows], noise)
         self.counts[rows], self.noise[rows] = means, spreads = by_lift(counts, noise, independent)
         self.errors[rows] = np.hypot(spreads, means * bias.sum() / counts.clip(min=1).sum())
 
@@ -88,6 +88,11 @@ class NoisyLevel:
     def margins(self, least: float) -> Floats:
         """By how many standard errors each count is above `least`."""
         return (self.counts - least) / self.errors
+
+
+def _bias(errors: Floats, noise: Floats) -> Floats:
+    """The part of each error that is from capping."""
+    return np.asarray(np.sqrt((errors**2 - noise**2).clip(min=0)))
 
 
 def kth_count(levels: Sequence[NoisyLevel], k: int) -> float:
