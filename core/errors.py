@@ -95,6 +95,15 @@ def within_memory() -> Iterator[None]:
         raise LimitError(OUT_OF_MEMORY) from None
 
 
+@contextmanager
+def found_in(place: object) -> Iterator[None]:
+    """Say which file, or which part of one, an `InputError` is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 RULES = {
     "allow_exact": "it releases no exact counts. Use epsilon, or ask it to allow them.",
     "allow_groups": "it gives no exact counts of groups. Drop groups, use epsilon, or ask it to "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Reading
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, found_in
 from veilmine.core.federation.files import load_toml
 from veilmine.core.federation.settings import DAY, seconds
 from veilmine.core.jobs.agreement import Conditions
@@ -122,13 +122,11 @@ class Policy:
     def load(cls, folder: Path) -> "Policy":
         path = folder / FILE
         given = load_toml(path) if path.exists() or path.is_symlink() else {}
-        try:
+        with found_in(path):
             refuse_unknown(given, names_of(cls))
             # `parse` quotes a bad value, and these would be item names in the log.
             secrets = Secrets.of(given.pop("hide")) if "hide" in given else None
             return replace(parse(cls, given, spell=str), hide=secrets)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
 
     def suits(self, reading: Reading) -> bool:
         return not (self.hide and reading.scheduler)

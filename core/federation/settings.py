@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Reading
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, found_in
 from veilmine.core.options import (
     MEMBER_NAMES,
     choice,
@@ -90,7 +90,7 @@ class Settings:
 
         saved = service_file(folder)
         own = {"party": [*_READING, "datasets"], "coordinator": names_of(Coordinating)}
-        try:
+        with found_in(folder / SERVICE_FILE):
             refuse_unknown(saved, ["identity", *names_of(Serving), *own.get(role, ())])
             saved = _placed(saved, folder)
             tables = {name: _placed(it, folder) for name, it in _tables(saved).items()}
@@ -99,8 +99,6 @@ class Settings:
             given = saved | {name: it for name, it in flags.items() if it is not None}
             # A table takes over the options above it, or `private` could be missed.
             sources = {name: _source(given | table) for name, table in tables.items()}
-        except InputError as error:
-            raise InputError(f"{folder / SERVICE_FILE}: {error}") from None
         if given.get("data"):
             sources = {"": Source(given["data"], parse(Reading, given)), **sources}
         return cls(parse(Serving, given), parse(Coordinating, given), sources)

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from veilmine.core.data.options import Splitting
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, found_in
 from veilmine.core.hiding import options as hiding
 from veilmine.core.hiding.options import MOST_PATTERNS, Hiding
 from veilmine.core.jobs.descriptors import MECHANISMS
@@ -138,7 +137,7 @@ def describe(cell: Mapping[str, Any], axes: Collection[str]) -> str:
 def read_plan(path: Path, data: Path | None = None, repeats: int | None = None) -> Experiment:
     """Data files are looked for in `data`, or else beside the plan."""
     given = _keyed(read_toml(path))
-    with _within(str(path)):
+    with found_in(path):
         refuse_unknown(given, [*AXES, *names_of(Settings), "dataset", "sweep", "plot"])
         settings = parse(Settings, given | ({"repeats": repeats} if repeats else {}), str)
         cells = _cells(given, settings.repeats)
@@ -155,14 +154,6 @@ def read_plan(path: Path, data: Path | None = None, repeats: int | None = None) 
         plan = Experiment(path, settings, cells, sources, [])
         plan.plots.extend(_plot(table, plan) for table in _tables(given, "plot"))
     return plan
-
-
-@contextmanager
-def _within(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _keyed(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -267,7 +258,7 @@ def _check_persons(cell: Cell, named: bool) -> None:
 
 
 def _plot(table: Mapping[str, Any], plan: Experiment) -> Plot:
-    with _within("[[plot]]"):
+    with found_in("[[plot]]"):
         refuse_unknown(table, names_of(Plot))
         plot = parse(Plot, table, str)
         if plot.x not in plan.axes or plot.panels not in (None, *plan.axes):

@@ -12,7 +12,7 @@ import polars as pl
 from veilmine.core.arrays import Ints
 from veilmine.core.data.reading.sources import is_path
 from veilmine.core.data.reading.text import load
-from veilmine.core.errors import InputError
+from veilmine.core.errors import InputError, found_in
 from veilmine.core.options import Where
 from veilmine.core.randomization.mechanisms import unordered
 from veilmine.core.randomization.top_k import TopK
@@ -50,10 +50,8 @@ class Reports:
             if not os.path.isfile(folder / name):  # noqa: PTH113  # Path's raises if not allowed
                 raise InputError(f"{folder} has no {name}. Name a folder that `randomize` wrote.")
         text = load(folder / MECHANISM, "utf-8").content
-        try:
+        with found_in(folder / MECHANISM):
             randomizer = Randomizer.from_json(text)
-        except InputError as error:
-            raise InputError(f"{folder / MECHANISM}: {error}") from None
         return cls(randomizer, _parsed(str(folder / REPORTS), folder / REPORTS, randomizer))
 
     @public()
