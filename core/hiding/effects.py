@@ -19,14 +19,14 @@ Shown = Callable[[Sequence[str]], list[str]]
 def side_effects(outcome: Outcome, database: Database, shown: Shown = list) -> dict[str, Any]:
     """`shown` gives items their display names. Lost and ghost rules go by either reading."""
     before, patterns = outcome.original.mined[0], outcome.patterns
-    rules, ids = before.rules, range(len(before.itemsets))
+    rules, itemsets = before.rules, len(before.itemsets)
     sensitive = np.any([before.stating(it, rules) for it in patterns], axis=0)
     lost = ~np.all([before.rules_in(after) for after in database.mined], axis=0) & ~sensitive
     forced = lost & before.implying(patterns, rules)
     ghosts = [(after, ~after.rules_in(before)) for after in database.mined]
     if len(ghosts) > 1:
         ghosts[1] = ghosts[1][0], ghosts[1][1] & ~database.mined[1].rules_in(database.mined[0])
-    named, above = np.zeros((2, len(ids)), bool)
+    named, above = np.zeros((2, itemsets), bool)
     for pattern in (it for it in patterns if not it.consequent):
         named |= before.exactly(pattern.items)
         above |= before.supersets(pattern.items)
@@ -41,7 +41,7 @@ def side_effects(outcome: Outcome, database: Database, shown: Shown = list) -> d
         "rules_lost": int(lost.sum()),
         "rules_lost_unavoidably": int(forced.sum()),
         "rules_invented": invented,
-        "itemsets_before": len(ids),
+        "itemsets_before": itemsets,
         "itemsets_lost": int(gone.sum()),
         "itemsets_lost_unavoidably": int((gone & above).sum()),
         "itemsets_invented": int((database.mined[-1].ids_in(before) < 0).sum()),

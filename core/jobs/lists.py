@@ -54,7 +54,7 @@ def listing(value: Any) -> Listing:
         if column is None:
             raise ValueError("must have a column called items")
         value = value[column]
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+    if _is_collection(value):
         value = [row.items if hasattr(row, "_fields") else row for row in value]
     itemsets = (tuple(sorted(name_list(row))) for row in _rows(value, "lists of names"))
     if not (listed := tuple(dict.fromkeys(filter(None, itemsets)))):

@@ -1,6 +1,5 @@
 """`hide`, for Python callers and the command line alike."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,7 +29,7 @@ from veilmine.core.version import VERSION
 from veilmine.hiding.file_format import FileFormat, read_with_keys
 from veilmine.hiding.rules_file import read_patterns
 from veilmine.results.keywords import public
-from veilmine.results.staging import checked_output, staged
+from veilmine.results.staging import checked_output, staged, write_json
 
 FORMAT_VERSION = 1
 REPORT = "side_effects.json"
@@ -89,12 +88,11 @@ class Sanitized:
 
     @public()
     def save(self, out: Where) -> None:
-        record = json.dumps(self.side_effects, indent=2, ensure_ascii=False)
         with staged(Path(out), self._inputs) as scratch:
             _refuse_stale(Path(out), self.files)
             for name, database in zip(self.files, self._outcome.databases, strict=True):
                 self._format.write(database, scratch / name)
-            (scratch / REPORT).write_text(record + "\n", encoding="utf-8")
+            write_json(self.side_effects, scratch / REPORT)
 
     def _shown(self, items: Sequence[str]) -> list[str]:
         return sorted(self._labels.get(item, item) for item in items)

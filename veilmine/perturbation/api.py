@@ -1,6 +1,5 @@
 """`perturb`, for Python callers and the command line alike."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from veilmine.core.version import VERSION
 from veilmine.perturbation import tables
 from veilmine.results.keywords import public
 from veilmine.results.report.wording import counted
-from veilmine.results.staging import checked_output, staged
+from veilmine.results.staging import checked_output, staged, write_json
 
 FORMAT_VERSION = 1
 TABLE, DESCRIPTION = "perturbed.csv", "perturbation.json"
@@ -62,8 +61,7 @@ class Perturbed:
     def save(self, out: Where) -> None:
         with staged(Path(out), self._inputs) as scratch:
             tables.write(self.table, scratch / TABLE)
-            text = json.dumps(self.description, indent=2, ensure_ascii=False)
-            (scratch / DESCRIPTION).write_text(text + "\n", encoding="utf-8")
+            write_json(self.description, scratch / DESCRIPTION)
 
 
 @public(declared(Perturbing) | tables.READING)

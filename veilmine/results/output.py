@@ -1,6 +1,5 @@
 """A result as files. Names appear only inside JSON arrays, so no cell can start a formula."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +22,7 @@ from veilmine.results.report.page import page
 from veilmine.results.report.wording import counted
 from veilmine.results.run_record import run_record
 from veilmine.results.spreadsheet import in_json
-from veilmine.results.staging import staged
+from veilmine.results.staging import staged, write_json
 from veilmine.results.tables import Columns, Spell
 
 _ROWS = 1 << 17  # written at a time
@@ -52,8 +51,7 @@ def save(result: Findings, folder: Path, format: str) -> None:
         for name, (length, columns) in tables.items():
             # An empty table still has its columns.
             write(_frames(columns, blocks(max(1, length), _ROWS)), scratch / name)
-        record = json.dumps(run_record(result, list(tables)), indent=2, ensure_ascii=False)
-        (scratch / "run.json").write_text(record + "\n", encoding="utf-8")
+        write_json(run_record(result, list(tables)), scratch / "run.json")
         (scratch / "report.html").write_bytes(page(result).encode())
 
 

@@ -1,5 +1,6 @@
 """Output that appears whole or not at all."""
 
+import json
 import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
@@ -27,6 +28,10 @@ def checked_output(options: Mapping[str, Any]) -> Output:
     if (output := parse(Output, options)).out:
         check_writable(output.out)
     return output
+
+
+def write_json(record: object, path: Path) -> None:
+    path.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 @contextmanager

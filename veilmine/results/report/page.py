@@ -104,13 +104,8 @@ def cell(result: Findings) -> str:
 
 def _title(result: Findings) -> str:
     """Only a federation gives its jobs ids. Any other is known by what it counted."""
-    if result.roster.job_id:
-        return f"Job {result.roster.job_id}"
-    if result.guarantee:
-        return wording.counted(result.transactions, "randomized report")
-    where = "one site" if result.parties == 1 else f"{result.parties} parties"
-    counted = wording.counted(result.transactions, result.noun)
-    return f"{'About ' if result.privacy else ''}{counted} at {where}"
+    job_id = result.roster.job_id
+    return f"Job {job_id}" if job_id else wording.source(result).capitalize()
 
 
 def _facts(result: Findings) -> dict[str, Any]:

@@ -53,15 +53,17 @@ def held_by(result: "Findings") -> str:
     return "held by" if result.noun == "person" else "in"
 
 
+def source(result: "Findings") -> str:
+    if result.guarantee:  # the collector knows just how many reports came in
+        return counted(result.transactions, "randomized report")
+    about = "about " if result.privacy else ""
+    where = "one site" if result.parties == 1 else f"{result.parties} parties"
+    return f"{about}{counted(result.transactions, result.noun)} at {where}"
+
+
 def headline(result: "Findings") -> str:
     found = f"{counted(len(result.itemsets), 'itemset')} and {counted(len(result.rules), 'rule')}"
-    if result.guarantee:  # the collector knows just how many reports came in
-        source = counted(result.transactions, "randomized report")
-    else:
-        about = "about " if result.privacy else ""
-        where = "one site" if result.parties == 1 else f"{result.parties} parties"
-        source = f"{about}{counted(result.transactions, result.noun)} at {where}"
-    return f"{found} from {source} (minimum count {result.min_count:,})."
+    return f"{found} from {source(result)} (minimum count {result.min_count:,})."
 
 
 def budget(result: "Findings") -> str | None:
