@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from veilmine.core.arrays import Bools, Floats, Ints, offsets_of
+from veilmine.core.arrays import Bools, Floats, Ints, offsets_of, pair_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,17 +36,13 @@ class Level:
 
     @cached_property
     def _keys(self) -> Ints:
-        return _key(self.prefixes, self.items[:, -1])
+        return pair_keys(self.prefixes, self.items[:, -1])
 
     def find(self, prefixes: Ints, last: Ints) -> Ints:
         """The row that extends each prefix (a row one level down) by `last`, or -1."""
-        wanted = _key(prefixes, last)
+        wanted = pair_keys(prefixes, last)
         rows = np.searchsorted(self._keys, wanted)
         return np.where(self._keys.take(rows, mode="clip") == wanted, rows, -1)
-
-
-def _key(prefixes: Ints, last: Ints) -> Ints:
-    return prefixes.astype(np.int64) << 32 | last
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +101,25 @@ class Itemsets:
         alphabetical = [np.lexsort(items.T[::-1]) for items in self.by_name]
         ids = np.concatenate([np.zeros(0, np.int64), *map(np.add, alphabetical, self.starts)])
         return ids[np.argsort(-self.counts[ids], kind="stable")]
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """Each id's place in `order`."""
+        ranks = np.empty(len(self), np.int64)
+        ranks[self.order] = np.arange(len(self))
+        return ranks
+
+    def ids_in(self, other: "Itemsets", numbers: Ints) -> Ints:
+        """Each itemset's id in `other`, or -1. `numbers` says the same of each item."""
+        ids = np.full(len(self), -1)
+        for start, level in zip(self.starts, self.levels[: len(other.levels)], strict=False):
+            items = np.sort(numbers[level.items], axis=1)
+            rows = items[:, 0]
+            for length in range(1, level.length):
+                rows = other.levels[length].find(rows, items[:, length])
+            own = slice(start, start + len(level))
+            ids[own] = np.where(rows < 0, -1, other.starts[level.length - 1] + rows)
+        return ids
 
     def within(self, chosen: Bools) -> Bools:
         """The chosen itemsets, and all their subsets."""

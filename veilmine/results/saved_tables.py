@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -22,15 +23,18 @@ _RULES: dict[str, Any] = {"antecedent": _NAMES, "consequent": _NAMES, "count": p
 _RULES |= {"confidence": pl.Float64, "lift": pl.Float64}
 
 
+def lacks_errors(path: Path, record: Mapping[str, Any]) -> bool:
+    """0.1.0 kept them only as intervals, which SPMF has no place for. A later copy has null."""
+    if "standard_errors" not in record:
+        return bool(record["privacy"]) and path.suffix == ".spmf"
+    return bool(record["privacy"]) and record["standard_errors"] is None
+
+
 def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.DataFrame:
     """With the columns items, count and error."""
     errors = record.get("standard_errors")
-    if is_noisy and errors is None and path.suffix == ".spmf":
-        raise InputError(
-            f"{path} has noisy counts but not their errors, which 0.1.0 left out of SPMF files. "
-            "Nothing could be said of chance. Use a copy in another format, or `veilmine jobs "
-            "fetch`."
-        )
+    if lacks_errors(path, record):  # any count could be anything, so no test will pass
+        errors = [max(1, record["transactions"])] * record["itemsets"]
     has_intervals = is_noisy and errors is None
     table = _read(path, _ITEMSETS | (_INTERVAL if has_intervals else {}), record["itemsets"])
     if table["items"].is_duplicated().any():
@@ -40,7 +44,8 @@ def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.D
     if has_intervals:  # whose ends were rounded outwards, and cut off at 0
         count = pl.col("count")
         margin = pl.max_horizontal(pl.col("count_high") - count, count - pl.col("count_low"))
-        return table.select("items", "count", error=margin / Z95)
+        # Just under the margin, so that it is not rounded outwards a second time.
+        return table.select("items", "count", error=margin / Z95 * (1 - 1e-12))
     if errors is not None:  # in the order that the rows were written, which a user may change
         length = pl.col("items").list.len()
         table = table.sort(-pl.col("count"), length, pl.col("items").list.sort())
@@ -49,12 +54,16 @@ def read_itemsets(path: Path, record: Mapping[str, Any], is_noisy: bool) -> pl.D
     )
 
 
+def read_rules(path: Path, record: Mapping[str, Any]) -> pl.DataFrame:
+    return _read(path, _RULES, record["rules"])
+
+
 def with_sides(itemsets: pl.DataFrame, path: Path, record: Mapping[str, Any]) -> pl.DataFrame:
     """And the sides of the saved rules, whose counts follow from confidence and lift.
 
     Their errors were not kept, so each takes the largest that was.
     """
-    rules, error = _read(path, _RULES, record["rules"]), itemsets["error"].max()
+    rules, error = read_rules(path, record), itemsets["error"].max()
     counts = {
         "antecedent": pl.col("count") / pl.col("confidence"),
         "consequent": pl.col("confidence") * record["transactions"] / pl.col("lift"),
@@ -121,6 +130,8 @@ def _read_parquet(path: Path, columns: Mapping[str, Any]) -> pl.DataFrame:
 def _read_spmf(path: Path, columns: Mapping[str, Any]) -> pl.DataFrame:
     text = path.read_text(encoding="utf-8")
     names = dict(re.findall(r"^@ITEM=(\d+)=(.*)$", text, re.MULTILINE))
+    times = Counter(names.values())  # two may have differed only in a line break
+    names = {at: name if times[name] == 1 else f"{name} ({at})" for at, name in names.items()}
     lines = pl.Series(text.split("\n"))
     table = lines.filter(~lines.str.starts_with("@")).str.extract_groups(_SPMF_LINE).struct.unnest()
     left, right = (

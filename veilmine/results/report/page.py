@@ -68,6 +68,7 @@ def page(result: Findings) -> str:
         title=_title(result),
         date=result.date and f"{result.date.day} {result.date:%B %Y}",
         shortlist=[rule._asdict() for rule in shortlist],
+        is_unjudged=result.is_partial or result.lacks_errors,
         unconfident=sum(rule.confidence < float(result.job.min_confidence) for rule in shortlist),
         statement=vars(statement(result)),
         extract=vars(taken) | {"json": None},
@@ -103,13 +104,8 @@ def cell(result: Findings) -> str:
 
 def _title(result: Findings) -> str:
     """Only a federation gives its jobs ids. Any other is known by what it counted."""
-    if result.roster.job_id:
-        return f"Job {result.roster.job_id}"
-    if result.guarantee:
-        return wording.counted(result.transactions, "randomized report")
-    where = "one site" if result.parties == 1 else f"{result.parties} parties"
-    counted = wording.counted(result.transactions, result.noun)
-    return f"{'About ' if result.privacy else ''}{counted} at {where}"
+    job_id = result.roster.job_id
+    return f"Job {job_id}" if job_id else wording.source(result).capitalize()
 
 
 def _facts(result: Findings) -> dict[str, Any]:
@@ -122,6 +118,7 @@ def _facts(result: Findings) -> dict[str, Any]:
         "standing_out": list(wording.standing_out(result)),
         "noun": result.noun,
         "noisy": bool(result.privacy),
+        "intervals": result.has_intervals,
         "local": bool(result.guarantee),
         "transactions": result.transactions,
         "min_count": result.min_count,

@@ -53,15 +53,17 @@ def held_by(result: "Findings") -> str:
     return "held by" if result.noun == "person" else "in"
 
 
+def source(result: "Findings") -> str:
+    if result.guarantee:  # the collector knows just how many reports came in
+        return counted(result.transactions, "randomized report")
+    about = "about " if result.privacy else ""
+    where = "one site" if result.parties == 1 else f"{result.parties} parties"
+    return f"{about}{counted(result.transactions, result.noun)} at {where}"
+
+
 def headline(result: "Findings") -> str:
     found = f"{counted(len(result.itemsets), 'itemset')} and {counted(len(result.rules), 'rule')}"
-    if result.guarantee:  # the collector knows just how many reports came in
-        source = counted(result.transactions, "randomized report")
-    else:
-        about = "about " if result.privacy else ""
-        where = "one site" if result.parties == 1 else f"{result.parties} parties"
-        source = f"{about}{counted(result.transactions, result.noun)} at {where}"
-    return f"{found} from {source} (minimum count {result.min_count:,})."
+    return f"{found} from {source(result)} (minimum count {result.min_count:,})."
 
 
 def budget(result: "Findings") -> str | None:
@@ -147,8 +149,9 @@ def standing_out(result: "Findings") -> Iterator[str]:
     job = result.job
     if job.no_rules or job.max_length == 1 or not result.transactions:
         return
-    if result.is_partial:
-        yield "The saved files lack the counts for a short list. See the job's first report."
+    if result.is_partial or result.lacks_errors:
+        lacking = "counts" if result.is_partial else "errors"
+        yield f"The saved files lack the {lacking} for a short list. See the job's first report."
         return
     allowing = f"allowing for all that was searched{' and for the noise' * bool(result.privacy)}"
     if not (count := len(result.shortlist_ids)):
@@ -172,6 +175,11 @@ def standing_out(result: "Findings") -> Iterator[str]:
 def reliability(result: "Findings") -> Iterator[str]:
     """How far a noisy result can be believed as a whole."""
     release, low, high = result.release, result.transactions_low, result.transactions_high
+    if result.lacks_errors:
+        yield (
+            "How noisy is not known, since 0.1.0 left that out of SPMF files. So counts have no "
+            "intervals, and no rule can be told from chance: every q-value is 1."
+        )
     if low != high:
         yield f"The number of {result.noun}s is between {low:,} and {high:,} (95% interval)."
     false, missed = release.expected_false, release.expected_missed
