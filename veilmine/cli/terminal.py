@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
@@ -34,7 +35,7 @@ _BEST = 10
 
 
 @contextmanager
-def progress(quiet: bool) -> Iterator[Progress | None]:
+def progress(quiet: bool) -> Iterator[Progress]:
     """A line for each finished phase and, on a terminal, a spinner for the one under way."""
     with ExitStack() as cleanup:
         # Rich loads at the first report, when a simulation's caller has nothing else to do.
@@ -48,6 +49,9 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
         def report(phase: Phase) -> None:
             from rich.text import Text
 
+            if quiet:  # the summary needs it all the same
+                import_module("rich.table")
+                return
             show = spinner().console.print if phase.done else spinner().update
             show(Text(printable(_line(phase))))  # a federation's coordinator names the phases
 
@@ -57,7 +61,7 @@ def progress(quiet: bool) -> Iterator[Progress | None]:
         log.setLevel(logging.WARNING if quiet else logging.INFO)
         log.addHandler(handler)
         cleanup.callback(log.removeHandler, handler)
-        yield None if quiet else report
+        yield report
 
 
 def _line(phase: Phase) -> str:

@@ -51,7 +51,8 @@ class Request:
 
     def preload(self) -> None:
         """Import what the result will need, while the members work."""
-        import_module(f"veilmine.results.{'output' if self.output.out else 'result'}")
+        for module in ("result", "selection", "output")[: 3 if self.output.out else 2]:
+            import_module(f"veilmine.results.{module}")
 
     def party_labels(self, job: Job, parties: Sequence[str]) -> Labels:
         """For a federation's parties, which are matched with their tables by name."""
