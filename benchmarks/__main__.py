@@ -55,6 +55,8 @@ def main(arguments: list[str] | None = None) -> int:
     # These override OpenBLAS's own detection of the processor, which users would get.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
+    # The inputs have only just been written, and veilmine would wait until they are at rest.
+    os.environ["VEILMINE_QUIET_SECONDS"] = "0"
     suite = import_module(f"benchmarks.suites.{SUITES[args.suite]}").SUITE
     if args.list:
         print(*suite.cases, sep="\n")

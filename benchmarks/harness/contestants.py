@@ -46,6 +46,17 @@ class Contestant:
             commands=lambda run: [[*line, *options] for line in self.commands(run)],
         )
 
+    def private(self, epsilon: str) -> "Contestant":
+        """The same joint job with noise."""
+        noisy = self.plus("--epsilon", epsilon)
+        return replace(
+            noisy,
+            commands=lambda run: [
+                [it for it in line if it != "--exact"] for line in noisy.commands(run)
+            ],
+            is_noisy=True,
+        )
+
 
 def _veilmine(run: Run, *arguments: str | Path) -> Command:
     return [VEILMINE, *arguments, "--min-support", run.job.min_support, "--out", run.out]

@@ -5,7 +5,14 @@ from functools import partial
 
 from benchmarks.harness import inputs
 from benchmarks.harness.check import Totals
-from benchmarks.harness.contestants import MLXTEND, SIMULATE, SIMULATE_FILES, Contestant, simulate
+from benchmarks.harness.contestants import (
+    MINE,
+    MLXTEND,
+    SIMULATE,
+    SIMULATE_FILES,
+    Contestant,
+    simulate,
+)
 from benchmarks.harness.race import Race, by_name
 from benchmarks.harness.suite import Row, Settings, Suite
 
@@ -49,7 +56,9 @@ def latency(settings: Settings) -> Iterator[Row]:
 
 CASES = {
     "horizontal": partial(tenfold, 12, [SIMULATE, SIMULATE_FILES]),
+    "private": partial(tenfold, 6, [SIMULATE.private("1"), MINE]),
     "vertical": partial(tenfold, 2, [VERTICAL]),
+    "vertical-untrusted": partial(tenfold, 1, [VERTICAL.plus("--untrusted-coordinator")]),
     "latency": latency,
 } | by_name(
     _retail("100-parties", 1, simulate(parties=100)),

@@ -1,9 +1,17 @@
-"""Exact jobs on links of 50 ms and 100 Mbit/s, under both kinds of trust."""
+"""Jobs on links of 50 ms and 100 Mbit/s, under both kinds of trust."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from benchmarks.harness.contestants import MINE, SIMULATE, VERTICAL, Contestant
+from benchmarks.harness.contestants import (
+    MINE,
+    SIMULATE,
+    VERTICAL,
+    WITH_CATALOGUE,
+    Contestant,
+    simulate,
+)
 from benchmarks.harness.inputs import Source, generated, public, repeated
 from benchmarks.harness.long_tables import cut
 from benchmarks.harness.race import Outcome, Race
@@ -83,4 +91,35 @@ CASES = [
     ),
     Case("generated", generated(20_000, 1_000, seed=1), "0.01", SIMULATE, {}),
 ]
-SUITE = Suite({it.name: it for it in CASES}, quick=["generated"], repeats=1)
+
+QUEST = public("T10I4D100K.dat")
+FEATURES = {
+    "exact": (QUEST, SIMULATE),
+    "catalogue": (QUEST, WITH_CATALOGUE),
+    "fdm": (QUEST, SIMULATE.plus("--protocol", "fdm")),
+    "sum": (QUEST, SIMULATE.plus("--protocol", "sum")),
+    "two-parties": (QUEST, simulate(parties=2)),
+    "ten-parties": (QUEST, simulate(parties=10)),
+    "private": (QUEST, SIMULATE.private("1")),
+    "private-catalogue": (QUEST, WITH_CATALOGUE.private("1")),
+    "vertical": (cut(QUEST, 2), VERTICAL),
+    "private-vertical": (cut(QUEST, 2), VERTICAL.private("4")),
+}
+
+
+def feature(name: str, settings: Settings) -> Iterator[Row]:
+    data, subject = FEATURES[name]
+    trusts = {"independent": subject, "untrusted": subject.plus("--untrusted-coordinator")}
+    beside = [*trusts.values(), *(it.plus(*SLOW) for it in trusts.values())]
+    outcomes = list(Race(name, data, "0.0075", MINE, beside=beside).run(settings).values())
+    for trust, near, far in zip(trusts, outcomes[:2], outcomes[2:4], strict=True):
+        cells = {"Job": name, "Coordinator": trust, "Loopback s": near.wall, "Slow s": far.wall}
+        cells |= {"Rounds": far.rounds or "", "MB": far.bytes / 1e6 or ""}
+        yield Row(cells, table="Each kind of job")
+
+
+SUITE = Suite(
+    {it.name: it for it in CASES} | {it: partial(feature, it) for it in FEATURES},
+    quick=["generated"],
+    repeats=1,
+)

@@ -41,6 +41,8 @@ MAX_HEAVY = 1 << 22
 _HASH_BITS = 64
 _SHORT = 40  # bits, under which rare items may share a prefix
 _DIGIT = 4  # bits, from there on
+_FEW = 1 << 16  # prefixes; with more, memory matters and rounds do not
+_UNLUCKY = "The parties' sums do not give item names; run the job again."
 _HEAD = 24  # bytes of a name that go with its length, so that most names take one round
 _LANE = 4  # bytes of a name in a 64-bit word, leaving room to multiply by a count
 
@@ -85,7 +87,7 @@ async def discover_at_party(
         _check_limit(size)
     held = zip(parents.tolist(), items.tolist(), strict=True)
     own = {slot: (names[item].encode(), int(counts[item])) for slot, item in held}
-    return await _names_by_division(partial(total_at_party, party), size, own)
+    return await _names_by_division(partial(total_at_party, party), size, own, least)
 
 
 async def discover_at_coordinator(
@@ -100,7 +102,7 @@ async def discover_at_coordinator(
         depth += step if digits > 1 and await first.receive_size(1) else step * digits
         size = await first.receive_size(_padded(size << step))
         _check_limit(size)
-    return await _names_by_division(partial(total_at_coordinator, coordinator), size, {})
+    return await _names_by_division(partial(total_at_coordinator, coordinator), size, {}, least)
 
 
 def _bits(backend: Backend, least: int, most: int, parties: int) -> int:
@@ -112,7 +114,7 @@ def _step(depth: int, size: int) -> tuple[int, int]:
 
     A small step from a short prefix would show more of those that are heavy only by chance.
     """
-    if depth >= _SHORT:
+    if depth >= _SHORT and size <= _FEW:
         return -(-(_HASH_BITS - depth) // _DIGIT), _DIGIT
     return 1, max(4, min(6, 19 - size.bit_length())) if depth else 16
 
@@ -130,7 +132,10 @@ def _check_limit(size: int) -> None:
 
 
 async def _names_by_division(
-    total: Callable[[Words], Awaitable[Words]], size: int, own: dict[int, tuple[bytes, int]]
+    total: Callable[[Words], Awaitable[Words]],
+    size: int,
+    own: dict[int, tuple[bytes, int]],
+    least: int,
 ) -> dict[str, int]:
     """Each holder adds count x name. Dividing by the pooled count leaves the name."""
     if not size:
@@ -144,6 +149,8 @@ async def _names_by_division(
     lanes = np.frombuffer(heads, np.uint32).reshape(size, -1)
     sums = await total(np.column_stack([weights, lanes * weights[:, None]]))
     counts, opened = sums[:, 0], _divide(sums[:, 1:], sums[:, :1])
+    if (counts < least).any():  # three names agree in 40 bits, and each digit is heavy by two
+        raise PeerError(_UNLUCKY)
     lengths = opened[:, 0].astype(np.int64)
     check_lengths(lengths)
 
@@ -166,5 +173,5 @@ async def _names_by_division(
 def _divide(weighted: Words, counts: Words) -> Words:
     values, remainders = np.divmod(weighted, np.maximum(counts, 1))
     if remainders.any() or not counts.all() or (values >> 8 * _LANE).any():
-        raise PeerError("The parties' sums do not give item names; run the job again.")
+        raise PeerError(_UNLUCKY)
     return values.astype(np.uint32)

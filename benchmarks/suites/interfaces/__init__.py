@@ -47,7 +47,7 @@ def _ways(
 ) -> dict[str, Callable[[], object]]:
     """The interfaces that take these options."""
     ways: dict[str, Callable[[], object]] = {}
-    if files.pooled and "protocol" not in options:
+    if files.pooled and options.keys().isdisjoint(["protocol", "untrusted_coordinator"]):
         ways["mine"] = partial(command, root, "mine", files.pooled, **options, **files.reading)
         ways["mine()"] = partial(veilmine.mine, files.pooled, **options, **files.reading)
     if "algorithm" not in options and "mechanism" not in options:

@@ -33,6 +33,7 @@ METHODS: dict[str, Options] = {
     "fpgrowth": {"algorithm": "fpgrowth"},
     "relim": {"algorithm": "relim"},
     "ε = 4": {"epsilon": 4},
+    "untrusted": {"untrusted_coordinator": True},
 }
 FORMATS: dict[str, Options] = {it: {"format": it} for it in ("csv", "parquet", "json", "spmf")}
 

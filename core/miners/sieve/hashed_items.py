@@ -31,11 +31,11 @@ from veilmine.core.protocols.pool import JointPool
 
 _FIRST_BITS = 14
 # Each bit of a step doubles the noise to draw, and each round costs budget. So narrow steps and
-# signs are used only where the threshold stands this many standard errors above the first noise.
+# signs are used only while the threshold stands this many standard errors above the noise.
 _STEP, _NARROW_STEP, _CLEAR = 6, 3, 4
 _SIGNS = 4  # bits that take about the budget of one step
-_GUESSES, _UNREAD = 4, 1.6  # so half of the items of this many standard errors of a sign are lost
-_APART, _LEAST_APART = 14, 23  # bits before signs: beyond those that number the prefixes; in all
+_GUESSES = 4
+_APART = 500  # signs wait until two common items share a prefix in one job of this many
 _MOST_HEAVY = 1 << 12  # whole hashes. Far more prefixes may be heavy, as sums of rarer items.
 _MOST_TESTED, _LEAST_STEP = 1 << 18, 2
 _LAST_QUOTA = Fraction(1, 3)  # the floor is several standard errors high
@@ -59,9 +59,9 @@ async def find_items(
         return (await clipper.measure(under, [Singles(size)], goal, MOST_ITEMS))[0]
 
     parents, size, depth = np.zeros(len(hashes), np.int64), 1, 0
-    step, later, lost_under, clear = _FIRST_BITS, _STEP, 0.0, 0.0
+    step, is_narrow, lost_under, clear = _FIRST_BITS, False, 0.0, 0.0
     while depth < bits:
-        quota = left / (1 + math.ceil((bits - depth - step) / max(later, _SIGNS)))
+        quota = left / (1 + math.ceil((bits - depth - step) / (_SIGNS if is_narrow else _STEP)))
         left -= quota
         digits = (hashes << np.uint64(depth) >> np.uint64(64 - step)).astype(np.int64)
         nodes = np.where(parents < 0, -1, parents << step | digits)
@@ -79,15 +79,16 @@ async def find_items(
             lost_under = max(lost_under, counts[rest[0]])
         position = np.full(len(counts) + 1, -1)  # the spare slot takes the -1s
         position[heavy] = np.arange(len(heavy))
-        if depth == 0 and (clear := goal.least or counts[best[:most]].min()) > _CLEAR * noise:
-            later = _NARROW_STEP
+        clear = clear or goal.least or counts[best[:most]].min()
+        is_narrow = (depth == 0 or is_narrow) and clear > _CLEAR * noise
         parents, size, depth = position[nodes], len(heavy), depth + step
         if not size:
             floor = naming_floor(clipper, found.calibration, 1)
             return [], Measurement(np.zeros(0), found.calibration, max(floor, lost_under))
-        step = min(later, bits - depth, (_MOST_TESTED // size).bit_length() - 1)
-        is_apart = depth >= max(_LEAST_APART, size.bit_length() + _APART)
-        if later == _NARROW_STEP and is_apart and size <= _MOST_HEAVY and depth < bits:
+        step = _NARROW_STEP if is_narrow else _STEP
+        step = min(step, bits - depth, (_MOST_TESTED // size).bit_length() - 1)
+        is_apart = _APART * math.comb(size, 2) <= 1 << depth
+        if is_narrow and is_apart and size <= _MOST_HEAVY and depth < bits:
             rests = hashes << np.uint64(depth) >> np.uint64(64 - bits + depth)
             parents, size, unread = await _by_signs(
                 clipper, baskets, parents, size, rests, bits - depth, Goal(left, clear, 5)
@@ -129,7 +130,8 @@ async def _by_signs(
     matched, rank = np.nonzero(guesses[signs.groups] == signs.values[:, None])
     nodes = np.full(len(parents), -1)
     nodes[items[matched]] = signs.groups[matched] * guesses.shape[1] + rank
-    return nodes, guesses.size, _UNREAD * float(found.calibration.error(0)) / signs.scale
+    unread = clipper.noise.quantile(1 / (bits + 1))  # where one sign is expected to be wrong
+    return nodes, guesses.size, unread * float(found.calibration.error(0)) / signs.scale
 
 
 def _under(baskets: Baskets, nodes: Ints, size: int) -> Baskets:

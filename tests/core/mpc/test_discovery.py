@@ -5,6 +5,7 @@ import pytest
 from support.network import Network
 from support.reference import released
 
+from veilmine.core.errors import PeerError
 from veilmine.core.mpc import discovery
 from veilmine.core.mpc.backend import Opening
 from veilmine.core.mpc.dealer import comparison
@@ -48,6 +49,17 @@ def test_items_are_told_apart_however_late_their_hashes_differ(
     assert released(release) == {frozenset([str(it)]): n for it, n in counts.items() if n >= 10}
 
 
+def test_three_rare_names_that_make_every_digit_heavy_stop_the_job(colliding):
+    with pytest.raises(PeerError, match="run the job again"):
+        Network(3).mine(held({64: 1, 40: 9, 44: 9}), min_count=10)
+
+
+def test_with_many_prefixes_the_last_digits_go_one_at_a_time(colliding, monkeypatch):
+    monkeypatch.setattr(discovery, "_FEW", 0)
+    release = Network(3).mine(held({64: 10, 63: 11, 62: 9}), min_count=10)[0]
+    assert released(release) == {frozenset(["64"]): 10, frozenset(["63"]): 11}
+
+
 @pytest.mark.parametrize(
     ("bits", "heavy"),
     [
@@ -80,7 +92,7 @@ def test_a_short_prefix_grows_by_one_wide_digit_and_steps_stay_within_memory(siz
     """A finer step there would show more of the hashes of rare items that happen to agree."""
     for depth in range(16, 64):
         digits, step = discovery._step(depth, size)
-        if depth < 40:
+        if depth < 40 or size > 1 << 16:
             assert (digits, step) == (1, 6 if size <= 4096 else 5 if size == 8192 else 4)
         else:
             assert 64 <= depth + digits * step < 64 + step

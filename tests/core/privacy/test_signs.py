@@ -1,11 +1,12 @@
 """Reading the commonest value of each group from signed sums."""
 
+from statistics import NormalDist
+
 import numpy as np
 import pytest
 from support.network import Network
 from support.reference import released
 
-from veilmine.core.miners.sieve import hashed_items
 from veilmine.core.mpc import discovery
 from veilmine.core.privacy.shaping import BITS
 from veilmine.core.privacy.signs import Signs
@@ -51,29 +52,49 @@ def test_one_weak_wrong_sign_is_mended_and_a_second_is_among_the_guesses(wrong):
     assert all(len(set(row)) == 4 for row in guesses.tolist())
 
 
-def test_half_of_the_values_are_read_at_the_count_that_the_floor_takes():
+@pytest.mark.parametrize("bits", [17, 27, 45])
+@pytest.mark.parametrize("guesses", [1, 4])
+def test_half_of_the_values_are_read_where_one_sign_is_expected_to_be_wrong(bits, guesses):
     rng = np.random.default_rng(0)
-    signs, sums = one_to_a_group(rng, 4000, 27)
+    signs, sums = one_to_a_group(rng, 4000, bits)
 
     def read(errors):
-        guesses = signs.decoded(sums * errors + rng.normal(size=len(sums)), hashed_items._GUESSES)
-        return (guesses == signs.values[:, None]).any(axis=1).mean()
+        decoded = signs.decoded(sums * errors + rng.normal(size=len(sums)), guesses)
+        return (decoded == signs.values[:, None]).any(axis=1).mean()
 
-    assert 0.5 < read(hashed_items._UNREAD) < 0.6
-    assert read(3) > 0.999
+    assert 0.48 < read(-NormalDist().inv_cdf(1 / (bits + 1))) < 0.8
+    assert read(3.5) > 0.999
+
+
+@pytest.fixture
+def readings(monkeypatch):
+    """An entry for each time that a member reads signs."""
+    used, decoded = [], Signs.decoded
+    monkeypatch.setattr(Signs, "decoded", lambda *terms: used.append(1) or decoded(*terms))
+    return used
+
+
+@pytest.mark.usefixtures("seeded")
+@pytest.mark.parametrize(("epsilon", "is_read"), [(1.4, False), (2.3, True)])
+def test_signs_are_given_up_once_a_narrow_step_shows_too_much_noise(readings, epsilon, is_read):
+    """The first step clears the bar in both, but at the lower ε signs would lose most items."""
+    rows = [[f"item {it % 300}"] for it in range(30_000)]
+    job = {"min_count": 100, "max_length": 1, "epsilon": epsilon}
+    assert len(Network(2).mine([rows[:15_000], rows[15_000:]], **job)[0].itemsets) > 80
+    assert bool(readings) == is_read
 
 
 @pytest.mark.usefixtures("seeded")
 @pytest.mark.parametrize("shared", [13, 22, 23, 30, 49])
-def test_a_lone_item_is_not_named_however_long_it_follows_a_common_one(shared, monkeypatch):
-    common, used = 0x0123_4567_89AB_CDEF, []
+def test_a_lone_item_is_not_named_however_long_it_follows_a_common_one(
+    shared, readings, monkeypatch
+):
+    common = 0x0123_4567_89AB_CDEF
     hashes = {"common": common, "lone": common ^ 1 << 63 >> shared, "other": ~common % 2**64}
     monkeypatch.setattr(
         discovery, "hashes", lambda _, names: np.array([hashes[it] for it in names], np.uint64)
     )
-    decoded = Signs.decoded
-    monkeypatch.setattr(Signs, "decoded", lambda *terms: used.append(1) or decoded(*terms))
     parts = [[["common"]] * 900, [["other"]] * 900 + [["lone"]], []]
     release = Network(3).mine(parts, min_count=500, epsilon=2)[0]
     assert set(released(release)) == {frozenset(["common"]), frozenset(["other"])}
-    assert len(used) == 4
+    assert len(readings) == 4
