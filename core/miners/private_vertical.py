@@ -19,7 +19,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from veilmine.core.arrays import Floats, Ints
+from veilmine.core.arrays import Bools, Floats, Ints
 from veilmine.core.crypto.randomness import SecretRandom
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.dataset import Dataset
@@ -73,6 +73,7 @@ _UNEVEN = 0.5  # how far one candidate's loss strays from the mean loss, as a pa
 _TYPICAL = 2  # thresholds; caps are chosen for a count of this size
 _ROUNDED_AWAY = 0.1  # baskets of noise; nothing is worth cutting to get less
 _FEW_ITEMS = 24  # whose pairs need no shortlist
+_MOSTLY = 0.75  # of each party's rows, padding included, that match
 _BY_CHANCE = 0.2  # pairs for each item that noise alone may lift onto the shortlist
 _FALSE_FIND = 0.02  # the chance allowed at each length of reporting what no row holds
 _MOST_ERROR = 1 << 30  # more noise would drown any join, and would not fit in a word
@@ -226,16 +227,25 @@ class Capped:
             kept = (1 - lost) ** 2
             choices.append((self._error(error, kept), caps, error, kept))
         blur, caps, error, kept = min(choices)
-        await self._pool.agree(repr(caps).encode())
+        unjoined = self._unjoined(pairs)
+        await self._pool.agree(repr(caps).encode() + np.packbits(unjoined).tobytes())
         totals = await join_counts(
-            noise, self._join, self._baskets, self._owners, pairs, caps, quota - own
+            noise, self._join, self._baskets, self._owners, pairs, caps, quota - own, unjoined
         )
         # Each pair that is listed by chance adds to the loads, and so to the noise of the rest.
         chance = error * noise.quantile(_BY_CHANCE * pairs.universe / len(pairs))
         if chance > self.least * kept:
             self._swamp(2)
-        least = self._least_with(np.where(totals > 2 * chance, totals, 0))
+        least = self._least_with(np.where((totals > 2 * chance) & ~unjoined, totals, 0))
         return np.flatnonzero(totals >= max(chance, (least - 0.5 - 1.5 * blur) * kept))
+
+    def _unjoined(self, pairs: Pairs | SomePairs) -> Bools:
+        """Where most rows match, a party's own rows bound its own pairs closely, for free."""
+        is_inner = self._job.join != "outer"
+        if not (is_inner and self._rows >= _MOSTLY * self._join.largest_party(self._rows)):
+            return np.zeros(len(pairs), bool)
+        owners = self._owners[pairs.pick(np.arange(len(pairs))).items]
+        return np.asarray(owners[:, 0] == owners[:, 1])
 
     async def _totals(
         self, items: Ints, quota: Fraction

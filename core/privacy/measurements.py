@@ -94,15 +94,20 @@ async def join_counts(
     candidates: Candidates,
     caps: Sequence[int],
     quota: Fraction,
+    unjoined: Bools,
 ) -> Floats:
-    """Counts across a join, in which each party cuts its part of a row at random to its cap."""
+    """Counts across a join, in which each party cuts its part of a row at random to its cap.
+
+    An `unjoined` candidate is counted in all its owner's rows, which may be twice the join's.
+    """
     if noise.index is not None:
         baskets = truncated(baskets, caps[noise.index])
     cap = most_held(sum(caps), candidates.length, len(candidates))
-    bits = _bits(join.most, noise.error(cap, quota))
-    shares = await _shares(
-        noise, join, baskets, owners, candidates, count(baskets, candidates), bits
-    )
+    bits = _bits(join.most << bool(unjoined.any()), noise.error(cap, quota))
+    shares = count(baskets, candidates).astype(np.int64)
+    if len(asked := np.flatnonzero(~unjoined)):
+        listed = candidates.pick(asked) if unjoined.any() else candidates
+        shares[asked] = await _shares(noise, join, baskets, owners, listed, shares[asked], bits)
     return await noise.total(shares << UNIT_BITS, cap, quota, bits + UNIT_BITS)
 
 
