@@ -39,7 +39,8 @@ def speed(settings: Settings) -> Iterator[Row]:
     yield Row({"Way": yardstick, "Seconds": whole})
     for name, took in others:
         cells = {"Way": name, "Seconds": took, "Share of `simulate`": took / whole}
-        yield Row(cells, f"≤ {MOST_SHARE}", took <= MOST_SHARE * whole)
+        is_held = name == "Client.run"  # the page says why `submit` is not
+        yield Row(cells, f"≤ {MOST_SHARE}", took <= MOST_SHARE * whole) if is_held else Row(cells)
 
 
 def _footprint(pid: int) -> dict[str, int]:

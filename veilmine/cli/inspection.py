@@ -110,7 +110,7 @@ def _key_shapes(keys: Sequence[bytes]) -> Iterator[str]:
         yield f"{count:>10,}  {_parts(shape)}"
     if len(shapes) > _SHAPES:
         yield f"{'':>10}  and {len(shapes) - _SHAPES:,} more shapes"
-    if padded := sum(key.startswith(b"0") for key in keys):
+    if padded := sum(key.startswith(b"0") and len(key) > 1 for key in keys):
         yield f"Keys that start with a zero: {padded:,}."
 
 

@@ -103,16 +103,15 @@ def resolve(
         if sources is not None and not all(named) and (counted or options.get("unit") == "person"):
             aim = "count persons" if counted else "protect a person"
             raise InputError(f"To {aim}, every data set needs --person COL.")
+    encoding = (sites[0].reading if sites else common).encoding
     if is_path(options.get("catalogue")):
         from veilmine.core.data.reading.reader import read_catalogue
 
-        options["catalogue"] = read_catalogue(options["catalogue"])
+        options["catalogue"] = read_catalogue(options["catalogue"], encoding)
     for name in ("groups", "itemsets"):
         if is_path(options.get(name)):
             read_file = getattr(import_module("veilmine.jobs.question_files"), f"read_{name}")
-            options[name] = read_file(
-                Path(options[name]), (sites[0].reading if sites else common).encoding
-            )
+            options[name] = read_file(Path(options[name]), encoding)
     output = checked_output(options)
     if output.out and sources is not None:
         refuse_inside(output.out, inputs)

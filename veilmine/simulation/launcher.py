@@ -24,7 +24,7 @@ from veilmine.coordinator.server import Switchboard, serve
 from veilmine.core.crypto.identity import COORDINATOR, PARTY, Federation, Identity
 from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.shards import ShardedDataset
-from veilmine.core.errors import OUT_OF_MEMORY, InputError, LimitError, PeerError, VeilmineError
+from veilmine.core.errors import OUT_OF_MEMORY, LimitError, PeerError, VeilmineError, found_in
 from veilmine.core.federation.tls import channel_settings
 from veilmine.core.jobs.job import Job
 from veilmine.core.log import Relay, log
@@ -127,10 +127,8 @@ async def _coordinator(
 def _read(source: OwnFile, party: str, keyed: bool) -> Dataset | ShardedDataset:
     from veilmine.party.data import read_site  # only parties with a file need Polars
 
-    try:
+    with found_in(party):
         return read_site([source.path], [source.reading], keyed)
-    except InputError as error:
-        raise InputError(f"{party}: {error}") from None
 
 
 async def _party(identity: Identity, federation: Federation, pipe: int, caller: Connection) -> None:

@@ -230,8 +230,8 @@ def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> di
 
 
 def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:
-    """The distinct names in a file with one a line, in its order."""
-    text = without_preamble(load(Path(path), encoding))
+    """The distinct names in a file with one a line, in its order. `encoding` is the data's."""
+    text = without_preamble(load(Path(path), legacy=encoding))
     lines = tidy(pl.Series(text.content[text.start :].split("\n")))
     lines = lines.filter(lines != "")
     for mark in ",;":  # a spreadsheet's empty columns

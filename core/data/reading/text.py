@@ -18,7 +18,6 @@ MAX_LINE = 1 << 24  # characters
 MAX_FILE = 1 << 33  # bytes
 MAX_UNPACKED = 1 << 31  # bytes
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _UTF8_LINE = re.compile(r"^[\0-\t\v-\x7f]*+[^\n\udc80-\udcff]++$", re.MULTILINE)  # and not ASCII
 _VISIBLE = re.compile(r"\S")
@@ -58,8 +57,9 @@ class Text:
         return InputError(f"{self.path}, line {line}: {problem}")
 
 
-def load(path: Path, encoding: str | None = None) -> Text:
-    content = _decode(path, encoding)
+def load(path: Path, encoding: str | None = None, legacy: str | None = None) -> Text:
+    """Without an `encoding`, what is not Unicode is in the `legacy` one, or Windows-1252."""
+    content = _decode(path, encoding, legacy or "cp1252")
     if content is None or "\0" in content or _CONTROL.search(content, 0, 4096):
         raise InputError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. If it is in"
@@ -137,7 +137,7 @@ def _unpacked(path: Path) -> bytes:
         return b"".join(pieces)
 
 
-def _decode(path: Path, encoding: str | None) -> str | None:
+def _decode(path: Path, encoding: str | None, legacy: str) -> str | None:
     raw = content_of(path)
     try:
         if encoding:
@@ -149,7 +149,7 @@ def _decode(path: Path, encoding: str | None) -> str | None:
             steps=1,
             chunk_size=1,
             threshold=math.inf,
-            cp_isolation=_ENCODINGS,
+            cp_isolation=["utf_8", "utf_16", legacy],
             preemptive_behaviour=False,
         ).best()
     except UnicodeError:
