@@ -3,6 +3,8 @@ BIN := .venv/bin
 STUBS ?= .typing
 # More than a small machine has cores, since many tests wait on other processes.
 WORKERS ?= 4
+# The tests start hundreds of processes, and each would compile every module changed since `setup`.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup demo test test-all test-fast transcripts check-package lint layers stubs check-stubs
 
