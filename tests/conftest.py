@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -80,6 +81,17 @@ def consortium(tmp_path):
 
 def pytest_addoption(parser):
     parser.addoption("--write-transcripts", action="store_true", help="see `make transcripts`")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules and tests live to the end, so searching them for garbage is wasted."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m and xdist read the marks
