@@ -12,7 +12,10 @@ def subsets(items, longest=None):
 
 
 def frequent(baskets, least, longest=None):
-    counts = Counter(subset for basket in baskets for subset in subsets(set(basket), longest))
+    counts = Counter()
+    for basket, copies in Counter(map(frozenset, baskets)).items():
+        for subset in subsets(basket, longest):
+            counts[subset] += copies
     return {itemset: count for itemset, count in counts.items() if count >= least}
 
 
