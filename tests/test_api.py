@@ -201,7 +201,7 @@ CALLS = [
 
 
 @pytest.mark.slow
-def test_mypy_checks_the_keywords(tmp_path):
+def test_mypy_checks_the_keywords(tmp_path, cache):
     pytest.importorskip("mypy")
     root, lines, expected = STUB.parents[1], [], {}
     lines += ["import veilmine", "client = veilmine.Client('ann', 'federation.toml')"]
@@ -215,8 +215,9 @@ def test_mypy_checks_the_keywords(tmp_path):
             lines += [f"def example_{len(lines)}():", *textwrap.indent(block, "    ").splitlines()]
     (tmp_path / "calls.py").write_text("\n".join(lines))
     options = ["--config-file=", "--check-untyped-defs", "--follow-imports=silent"]
+    options.append(f"--cache-dir={cache.mkdir('mypy')}")  # the libraries take most of the time
     said = subprocess.run(
-        [sys.executable, "-m", "mypy", *options, f"--cache-dir={tmp_path}", tmp_path / "calls.py"],
+        [sys.executable, "-m", "mypy", *options, tmp_path / "calls.py"],
         cwd=root,
         env=os.environ | {"MYPYPATH": ".typing"},
         capture_output=True,
