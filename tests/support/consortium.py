@@ -29,6 +29,8 @@ OPEN = (
 # Makes a member count for as long as the file `hold` is in its folder, and say so with `held`.
 HOLD = """
 import os, pathlib, time
+from veilmine.core.startup import tune
+tune()  # before numpy loads, as in the command itself
 from veilmine.core.miners import exact_horizontal
 count, folder = exact_horizontal.count, pathlib.Path(sys.argv[2])
 def slow(*arguments):
