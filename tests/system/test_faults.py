@@ -39,7 +39,8 @@ def test_members_start_in_any_order(consortium):
 
 @pytest.mark.parametrize("silently", [False, True])
 def test_a_cut_connection_resumes_to_the_same_result(consortium, silently):
-    cable = Cable(consortium.port, every=1_200_000 if silently else 450_000, silently=silently)
+    # The job sends 290 kB over this cable.
+    cable = Cable(consortium.port, every=200_000, silently=silently)
     consortium.start("hub", "north", "south").start(
         "east", listing=consortium.list_at(cable.port, "cut.toml")
     )
