@@ -14,6 +14,7 @@ def test_a_simulation_covers_a_person_at_every_party_unless_it_dealt_them(tmp_pa
     for path in paths:
         path.write_text("k,p,i\n" + "".join(f"{n},{n},tea\n" for n in range(50)))
     job = {"key": "k", "person": "p", "item": "i", "epsilon": 1, "min_count": 9}
+    job["catalogue"] = ["tea"]  # finding items privately takes seconds of real noise
     assert veilmine.simulate(paths, **job).job.sites_per_person == 3
     assert veilmine.simulate(paths[0], **job).job.sites_per_person == 1
 

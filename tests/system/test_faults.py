@@ -350,7 +350,7 @@ ResumableLink.send = watched
 
 
 def test_a_slow_party_makes_the_coordinator_wait_rather_than_buffer(consortium):
-    catalogue = [*"abc", *(f"{n:0500}" for n in range(40_000))]  # 20 MB for each party
+    catalogue = [*"abc", *(f"{n:05000}" for n in range(4000))]  # 20 MB for each party
     consortium.start("hub", patch=WATCH_LINKS).start("north").start("south", patch=SLOW)
     consortium.run(members="north,south", catalogue=catalogue, **JOB)
     assert 4e6 < max(map(int, re.findall(r"holding (\d+)", consortium.log("hub")))) < 5e6
