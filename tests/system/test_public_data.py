@@ -40,6 +40,15 @@ WAYS = {
     "no-dealer": {"exact": True, "untrusted_coordinator": True},
     "no-dealer-vertical": VERTICAL | {"parties": 2, "untrusted_coordinator": True},
 }
+# What `make test` mines with each protocol: at least sparse baskets and dense ones.
+SPARSE, DENSE = ("retail.dat", "0.5%", 0.5), ("mushroom.dat", "30%", 0.5)
+JOINTLY = {
+    "sealed": [("retail.dat", "0.1%", 0.5), DENSE, ("online-retail.csv.gz", "2%", 0.5)],
+    "fdm": [SPARSE, DENSE],
+    "sum": [SPARSE, DENSE],
+    "no-dealer": [SPARSE, DENSE],
+    "no-dealer-vertical": [("BreadBasket_DMS.csv", "1%", 0.5), DENSE],
+}
 
 
 def totals(result):
@@ -50,9 +59,8 @@ def totals(result):
 def cases():
     for answer, way in product(ANSWERS, WAYS):
         name, _, support, confidence, _ = answer
-        is_long = way == "no-dealer-vertical" and support in ("0.1%", "0.5%")
-        only_filters = name == "groceries.csv" and confidence != 0.5 and way != "alone"
-        marks = [pytest.mark.exhaustive] * (is_long or only_filters)
+        is_kept = way == "alone" or (name, support, confidence) in JOINTLY[way]
+        marks = [] if is_kept else [pytest.mark.exhaustive]
         yield pytest.param(answer, way, marks=marks, id=f"{name}-{support}-{confidence}-{way}")
 
 
