@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.consortium import Consortium
+from support.exhaustive import mark_if_left_out
 from support.paths import ROOT
 
 from veilmine.core.crypto.keys import Stream
@@ -97,6 +98,7 @@ def pytest_collection():
 @pytest.hookimpl(tryfirst=True)  # before -m and xdist read the marks
 def pytest_collection_modifyitems(items):
     for item in items:
+        mark_if_left_out(item)
         if _is_slow(item) and not item.get_closest_marker("smoke"):
             item.add_marker("slow")
         if _shares_a_fixture(item):

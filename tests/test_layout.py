@@ -3,6 +3,7 @@
 import ast
 import tomllib
 
+from support.exhaustive import KEPT
 from support.paths import ROOT
 
 TESTS = ROOT / "tests"
@@ -34,6 +35,12 @@ def test_each_folder_of_tests_mirrors_a_package():
     folders = {path.parent.relative_to(TESTS).parts for path in TESTS.rglob("test_*.py")}
     folders -= {("system",), ("benchmarks",)}
     assert {".".join(["veilmine", *it]) for it in folders} <= PACKAGES
+
+
+def test_each_rule_for_exhaustive_cases_has_its_test():
+    for path, rules in KEPT.items():
+        text = (TESTS / path).read_text()
+        assert [name for name in rules if f"def {name}(" not in text] == []
 
 
 def test_every_package_is_installed():
