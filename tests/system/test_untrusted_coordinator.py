@@ -186,10 +186,13 @@ def test_three_parties_cannot_join_and_pay_nothing(members):
 
 
 @pytest.mark.parametrize(
-    ("job", "rows"), [(JOIN, JOINED), (JOB, POOLED)], ids=["vertical", "horizontal"]
+    ("job", "rows", "every"),
+    [(JOIN, JOINED, 800_000), (JOB, POOLED, 400_000)],
+    ids=["vertical", "horizontal"],
 )
-def test_a_cut_connection_resumes_with_the_same_bytes(members, job, rows):
-    members.cable.every, members.cable.cuts = 800_000, 0
+def test_a_cut_connection_resumes_with_the_same_bytes(members, job, rows, every):
+    """`every` is under half of the job's traffic. Far less would make the job crawl."""
+    members.cable.every, members.cable.cuts = every, 0
     assert itemsets_of(members.run(**job)) == reference.frequent(rows, 10)
     assert members.cable.cuts >= 2
     arrived = set((members.root / "hub/letters").read_text().splitlines())
