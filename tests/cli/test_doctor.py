@@ -13,6 +13,7 @@ from veilmine import InputError
 from veilmine.cli import doctor
 from veilmine.core.crypto import identity as identity_module
 from veilmine.core.federation import files
+from veilmine.core.net.session import VERSION
 from veilmine.party.audit import Audit
 
 
@@ -46,7 +47,7 @@ def test_doctor_on_a_running_coordinator(consortium, monkeypatch):
         consortium, listing=consortium.list_at(consortium.port, "fake.toml")
     )
     monkeypatch.setattr(doctor, "VERSION", 99)
-    assert "version 3 and north version 99" in faults(consortium)
+    assert f"version {VERSION} and north version 99" in faults(consortium)
 
 
 def test_doctor_on_files(consortium, monkeypatch):
