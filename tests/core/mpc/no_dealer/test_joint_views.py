@@ -49,10 +49,15 @@ def totals_read(view, length, least, bits):
     def fits(words):
         return words.shape == (length,) and words.dtype == np.uint8
 
-    sums = [it.words for it in view.vectors if it.kind == Vector.BLINDED and fits(it.words)]
-    terms = [[sums[0]]]
+    def sent(kind):
+        return [it.words for it in view.vectors if it.kind == kind and fits(it.words)]
+
     masks = {it.words.tobytes(): it.words for it in view.draws if it.site != "contribute"}
-    terms += [[-it, -lift(it, bits)] for it in masks.values() if fits(it)]
+    known = [[it, lift(it, bits)] for it in masks.values() if fits(it)]
+    if sums := sent(Vector.BLINDED):
+        terms = [[sums[0]], *([-it for it in ways] for ways in known)]
+    else:  # a dealer keeps the sum to itself, and the parties subtract their mask
+        terms = [[sum(sent(Vector.SHARE)) - lift(np.array([least]), bits)], *known]
     openings = {}
     for letter in view.letters:
         if letter.words.shape[1:] == (bits - 1, -(-length // 64)):
