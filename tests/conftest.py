@@ -1,9 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support.consortium import Consortium
+from support.exhaustive import mark_if_left_out
 from support.paths import ROOT
 
 from veilmine.core.crypto.keys import Stream
@@ -82,9 +84,21 @@ def pytest_addoption(parser):
     parser.addoption("--write-transcripts", action="store_true", help="see `make transcripts`")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The modules and tests live to the end, so searching them for garbage is wasted."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m and xdist read the marks
 def pytest_collection_modifyitems(items):
     for item in items:
+        mark_if_left_out(item)
         if _is_slow(item) and not item.get_closest_marker("smoke"):
             item.add_marker("slow")
         if _shares_a_fixture(item):
