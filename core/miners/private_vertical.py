@@ -5,9 +5,11 @@ to a cap, which bounds the candidates that the joined row can hold. What that lo
 
 Who learns what: every member learns the noisy size of the join; how many items pass each party's
 noisy screening; and, for each level, each party's noisy histograms of row sizes, every
-candidate's noisy counts and their noisy mean loss. Items go by shuffled position, and only the
-reported ones are named, at the end. A key may be at all parties, so their own measurements' costs
-add. Row counts are padded with noise. The back end says what else each role sees.
+candidate's noisy counts and their noisy mean loss. Where pairs are shortlisted, they learn whose
+screened count is within half a threshold of the joined one; the rough count of such an item with
+another of its party's is over all of that party's rows. Items go by shuffled position, and only
+the reported ones are named, at the end. A key may be at all parties, so their own measurements'
+costs add. Row counts are padded with noise. The back end says what else each role sees.
 A job with sides or groups names the items as soon as they are found frequent in the join.
 """
 
@@ -73,7 +75,7 @@ _UNEVEN = 0.5  # how far one candidate's loss strays from the mean loss, as a pa
 _TYPICAL = 2  # thresholds; caps are chosen for a count of this size
 _ROUNDED_AWAY = 0.1  # baskets of noise; nothing is worth cutting to get less
 _FEW_ITEMS = 24  # whose pairs need no shortlist
-_MOSTLY = 0.75  # of each party's rows, padding included, that match
+_SLACK = 0.5  # thresholds by which unmatched rows may overstate a pair's rough count
 _BY_CHANCE = 0.2  # pairs for each item that noise alone may lift onto the shortlist
 _FALSE_FIND = 0.02  # the chance allowed at each length of reporting what no row holds
 _MOST_ERROR = 1 << 30  # more noise would drown any join, and would not fit in a word
@@ -118,6 +120,7 @@ class Capped:
         self._threshold = Threshold(job.threshold(rows), job.top_k)
         self._owners: Ints = np.zeros(0, np.int64)
         self._supports: Floats = np.zeros(0)  # of the items, by their noisy counts
+        self._unmatched: Ints = np.zeros(0, np.int64)  # about how many such rows hold each own item
         self._kept = Fraction(0)  # of the budget, for the sides
         self.places = Positions(self._owners, [])
 
@@ -132,8 +135,8 @@ class Capped:
         shuffled = SecretRandom().sample(list(own), len(own))
         places = self.places = await Positions.gather(pool, shuffled)
         tags = list(map(str, range(len(places.names))))
+        screened = np.array([round(own.get(it, 0)) for it in places.names], np.int64)
         if job.top_k:
-            screened = np.array([round(own.get(it, 0)) for it in places.names], np.int64)
             counts = await pool.total(screened)
             rows = max(self._rows, counts.max(initial=1))  # an inner join may be much smaller
             expected = predicted_kth_count(counts * self._rows / rows, self._rows or 1, job)
@@ -142,6 +145,8 @@ class Capped:
         self._supports = np.ones(len(tags))
         found = await self.frequent(Singles(len(tags))) if tags else Frequent.none()
         self._supports[found.numbers] = found.counts / found.counts.max(initial=self._rows)
+        self._unmatched = screened
+        self._unmatched[found.numbers] -= found.counts
         return tags, found
 
     async def _screen(self) -> tuple[dict[str, float], float]:
@@ -169,6 +174,7 @@ class Capped:
         check_top_k(self._job, len(names))
         places = list(map(int, names))
         self._owners, self._supports = self.places.owners[places], self._supports[places]
+        self._unmatched = self._unmatched[places]
         self._baskets = self._baskets.over([self.places.names[place] for place in places])
 
     async def frequent(self, candidates: Candidates) -> Frequent:
@@ -227,7 +233,8 @@ class Capped:
             kept = (1 - lost) ** 2
             choices.append((self._error(error, kept), caps, error, kept))
         blur, caps, error, kept = min(choices)
-        unjoined = self._unjoined(pairs)
+        slack = int(_SLACK * self.least)
+        unjoined = await self._unjoined(pairs, slack)
         await self._pool.agree(repr(caps).encode() + np.packbits(unjoined).tobytes())
         totals = await join_counts(
             noise, self._join, self._baskets, self._owners, pairs, caps, quota - own, unjoined
@@ -236,16 +243,20 @@ class Capped:
         chance = error * noise.quantile(_BY_CHANCE * pairs.universe / len(pairs))
         if chance > self.least * kept:
             self._swamp(2)
-        least = self._least_with(np.where((totals > 2 * chance) & ~unjoined, totals, 0))
+        least = self._least_with(np.where(totals > 2 * chance, totals - slack * unjoined, 0))
         return np.flatnonzero(totals >= max(chance, (least - 0.5 - 1.5 * blur) * kept))
 
-    def _unjoined(self, pairs: Pairs | SomePairs) -> Bools:
-        """Where most rows match, a party's own rows bound its own pairs closely, for free."""
-        is_inner = self._job.join != "outer"
-        if not (is_inner and self._rows >= _MOSTLY * self._join.largest_party(self._rows)):
+    async def _unjoined(self, pairs: Pairs | SomePairs, slack: int) -> Bools:
+        """The pairs that one party's own rows overstate by `slack` at most. They need no product.
+
+        No more unmatched rows hold a pair than hold either of its items.
+        """
+        if self._job.join == "outer":
             return np.zeros(len(pairs), bool)
-        owners = self._owners[pairs.pick(np.arange(len(pairs))).items]
-        return np.asarray(owners[:, 0] == owners[:, 1])
+        is_close = await self._pool.total(1 * (self._unmatched > slack), 8) == 0
+        items = pairs.pick(np.arange(len(pairs))).items
+        owners = self._owners[items]
+        return np.asarray((owners[:, 0] == owners[:, 1]) & is_close[items].any(axis=1))
 
     async def _totals(
         self, items: Ints, quota: Fraction

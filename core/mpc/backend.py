@@ -46,10 +46,6 @@ class Join(ABC):
     def narrow(self, most: int) -> None:
         """Take the released size of an exact join, or a bound on a private one."""
 
-    def largest_party(self, joined: int) -> int:
-        """A public bound on any party's rows, in a private inner join of about this size."""
-        raise NotImplementedError
-
     @abstractmethod
     async def shares(
         self, baskets: Baskets, owners: Ints, candidates: Listed, alone: Ints, bits: int

@@ -49,9 +49,6 @@ class _Join(Join):
         if not self._outer:  # a private join has a slot for each row of each party
             self.most = most if self._exact else min(most, self.slots // self._parties)
 
-    def largest_party(self, joined: int) -> int:
-        return self.slots - (self._parties - 1) * joined
-
     @property
     def _sizes(self) -> Sizes:
         return Sizes(self.slots, self.most, 0 if self._exact else self.most)

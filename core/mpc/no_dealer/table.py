@@ -104,14 +104,11 @@ class _Join(Join):
     def __init__(self, terms: JoinTerms, sizes: list[int]) -> None:
         self.rows, self.most = 0, sum(sizes) if terms.outer else min(sizes)
         self.prefers_positions = not terms.outer
-        self._outer, self._largest = terms.outer, max(sizes)
+        self._outer = terms.outer
 
     def narrow(self, most: int) -> None:
         if not self._outer:
             self.most = min(most, self.most)
-
-    def largest_party(self, joined: int) -> int:
-        return self._largest
 
 
 class _AtParty(_Join):
