@@ -15,6 +15,7 @@ from typing import Any
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reading.formats.frames import parquet_height
 from veilmine.core.data.reading.sources import PARQUET, expanded, is_server, name_of, side_tables
+from veilmine.core.data.reading.tables.rows import check_persons
 from veilmine.core.data.reading.text import opened
 from veilmine.core.data.shards import Sharded, ShardedDataset
 from veilmine.core.errors import InputError
@@ -60,8 +61,7 @@ def _load(cluster: Cluster, files: list[Part]) -> ShardedDataset:
     scanned = cluster.map(tasks.scan, _batches(files, max(1, -(-rows // count))))
     outlines = cluster.fold(tasks.joined, cluster.map(tasks.outline, scanned))
     personal = [it.has_persons for it in outlines]
-    if any(personal) and not all(personal):
-        raise InputError("Only some of the data has a --person column; name one in all of it.")
+    check_persons(personal)
     spread = any(it.has_keys or it.has_persons for it in outlines)
     hands = _shuffled(cluster, scanned, count) if spread else [[batch] for batch in scanned]
     shards: Remote[Any] = Remote(cluster, cluster.map(tasks.shard_of, hands))

@@ -58,13 +58,17 @@ def identified(
     return Rows(rows, description, keys, persons, key_rules(len(parts), reading) if parts else {})
 
 
+def check_persons(have_them: Sequence[bool]) -> None:
+    if any(have_them) and not all(have_them):
+        raise InputError("Only some of the data has a --person column; name one in all of it.")
+
+
 def end_to_end(sources: Sequence[Rows]) -> Rows:
     """Several sources' rows. A row without a key stays a basket of its own."""
     if len(sources) == 1:
         return sources[0]
     persons = [rows.persons for rows in sources if rows.persons]
-    if 0 < len(persons) < len(sources):
-        raise InputError("Only some of the data has a --person column; name one in all of it.")
+    check_persons([bool(rows.persons) for rows in sources])
     _refuse_restarts([rows.keys.values for rows in sources if rows.keys and rows.may_restart])
     keys, sizes = None, [len(rows.baskets) for rows in sources]
     if any(rows.keys for rows in sources):
