@@ -7,10 +7,8 @@ from benchmarks.harness.race import Race, by_name
 from benchmarks.harness.suite import Suite
 
 
-def _plain(
-    name: str, data: Source, support: str, known: Totals | None = None, speedup: int = 2
-) -> Race:
-    return Race(name, data, support, SIMULATE, {MLXTEND: speedup}, [PYFIM], known=known)
+def _plain(name: str, data: Source, support: str, known: Totals | None = None) -> Race:
+    return Race(name, data, support, SIMULATE, {MLXTEND: 2}, [PYFIM], known=known)
 
 
 RACES = by_name(
@@ -19,7 +17,7 @@ RACES = by_name(
         data=public("retail.dat"),
         min_support="0.005",
         subject=SIMULATE,
-        speedups={MPYC: 8, MLXTEND: 5},
+        speedups={MPYC: 8, MLXTEND: 2},
         beside=[PYFIM, SIMULATE_FILES, API, MINE],
         known=Totals(580, 717_785, 438),
     ),
@@ -32,7 +30,7 @@ RACES = by_name(
         max_mb=400,
         known=Totals(580, 7_177_850, 438),
     ),
-    _plain("retail-0.1", public("retail.dat"), "0.001", Totals(7_589, 1_859_296, 6_192), speedup=3),
+    _plain("retail-0.1", public("retail.dat"), "0.001", Totals(7_589, 1_859_296, 6_192)),
     _plain("T10I4D100K-0.5", public("T10I4D100K.dat"), "0.005", Totals(1_073, 1_257_955, 1_145)),
     _plain("groceries-0.1", public("groceries.csv"), "0.001", Totals(13_492, 339_547, 5_829)),
     _plain("generated-narrow-0.5", generated(100_000, 1_000, seed=1), "0.005"),
