@@ -5,11 +5,13 @@ Costs are processor seconds, summed over all processes, since one machine stands
 
 import os
 import resource
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import polars as pl
 
@@ -22,6 +24,7 @@ from veilmine.party.cluster import loading
 JOB = {"min_support": 0.005}
 BLOCK = 1 << 23  # rows
 SHARD = loading.SHARD_ROWS
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # the cluster cannot import this
 
 
 def write_blocks(folder: Path, blocks: int) -> list[Path]:
@@ -55,7 +58,11 @@ def on_cluster(cluster: DaskCluster, files: list[Path], options: dict) -> tuple[
     load, rounds = np.diff([*marks, seconds()])
     cost = {"wall s": time.perf_counter() - started, "load s": load, "rounds s": rounds}
     cost |= {"held MB": held[0] / 1e6, "peak MB": sum(cluster.client.run(_peak_mb).values())}
-    return cost, np.sort(result.release.itemsets.counts)
+    return cost, _counts(result)
+
+
+def _counts(result: veilmine.Result) -> np.ndarray:
+    return np.sort([it.count for it in result.itemsets])
 
 
 def _bytes_held(dask_scheduler) -> int:
@@ -84,12 +91,12 @@ def rows(private: bool, blocks: int, settings: Settings) -> Iterator[Row]:
             yield Row(cells, table=f"{kind} runs")
             costs.append((cost, counts))
         started = time.process_time()
-        alone = veilmine.mine(*files[:2], **options).release.itemsets.counts
+        alone = _counts(veilmine.mine(*files[:2], **options))
         cells = {"Rows": BLOCK, "in one process, s": time.process_time() - started}
         yield Row(cells, table=f"{kind} runs")
     if not private:
         for (size, _), (_, counts) in zip(runs, costs, strict=True):
-            if not np.array_equal(counts, np.sort(alone) * (size // BLOCK)):
+            if not np.array_equal(counts, alone * (size // BLOCK)):
                 raise BenchmarkError("the cluster's counts are not those of one process")
     for name, power in (("load s", 2), ("rounds s", 1)):
         terms = np.array([(size, shards**power) for size, shards in [*runs, (1e9, 1e9 / SHARD)]])
@@ -122,13 +129,13 @@ def with_parties(count: int) -> dict:
 
 
 def parties(settings: Settings) -> Iterator[Row]:
-    """A party's time and traffic are linear in the number of parties, so the hub's is quadratic."""
+    """A party's time and the hub's traffic are about linear in the number of parties."""
     counts = [3, 8, 10] if settings.quick else [20, 50, 120]
     largest, costs = counts[-1], []
     for count in counts:
         costs.append(with_parties(count))
         yield Row({"Parties": count, **costs[-1]}, table="Runs with many parties")
-    for name in ("s a party", "MB a party"):
+    for name in ("s a party", "MB at the hub"):
         line = np.polyfit(counts[:2], [cost[name] for cost in costs[:2]], 1)
         rates = {"Cost": name, "fixed": line[1], "for 1,000 more parties": line[0] * 1000}
         check = {"predicted": np.polyval(line, largest), "measured": costs[2][name]}
