@@ -105,7 +105,7 @@ def resolve(
             raise InputError(f"To {aim}, every data set needs --person COL.")
     encoding = (sites[0].reading if sites else common).encoding
     if is_path(options.get("catalogue")):
-        from veilmine.core.data.reading.reader import read_catalogue
+        from veilmine.core.data.reading.catalogue import read_catalogue
 
         options["catalogue"] = read_catalogue(options["catalogue"], encoding)
     for name in ("groups", "itemsets"):

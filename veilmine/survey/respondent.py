@@ -160,7 +160,7 @@ def _name(value: Any) -> str:
 def catalogue_names(catalogue: Any) -> Any:
     """A catalogue as names, if it was given as a file or by column."""
     if isinstance(catalogue, str | os.PathLike):
-        from veilmine.core.data.reading.reader import read_catalogue
+        from veilmine.core.data.reading.catalogue import read_catalogue
 
         return read_catalogue(catalogue)
     if isinstance(catalogue, Mapping):

@@ -14,7 +14,7 @@ from veilmine.core.data.reading import layout
 from veilmine.core.data.reading.digits import Digits
 from veilmine.core.data.reading.evidence import Sample, sign_in, without_totals
 from veilmine.core.data.reading.records import MARKS, each_batch
-from veilmine.core.data.reading.text import Text
+from veilmine.core.data.reading.text import Text, without_preamble
 from veilmine.core.data.reading.vocabulary import Column, numbered
 from veilmine.core.errors import InputError
 
@@ -77,7 +77,7 @@ def settle(text: Text, reading: Reading) -> tuple[Text, str | None]:
     if declared := _DECLARED.match(text.content, text.start):
         text = replace(text, start=declared.end(), separator=",", is_baskets=True)
     else:
-        text = layout.without_preamble(text)
+        text = without_preamble(text)
     is_sure = text.is_baskets or reading.shape
     for pattern, advice in () if is_sure else _OTHER_FORMATS.items():
         if re.compile(pattern, re.IGNORECASE).match(

@@ -33,7 +33,7 @@ from veilmine.core.data.reading.tables.keys import pairs
 from veilmine.core.data.reading.tables.rows import merged
 from veilmine.core.data.reading.tables.shapes import read_table
 from veilmine.core.data.reading.tables.table import Coded, Table
-from veilmine.core.data.reading.text import Text
+from veilmine.core.data.reading.text import Text, without_preamble
 from veilmine.core.errors import InputError
 
 Guess: TypeAlias = tuple[str, dict[str, Any]]  # what it is called, and its options
@@ -154,7 +154,7 @@ def _unclear(
 def _first_baskets(source: Text | Table, reading: Reading) -> list[list[str]]:
     """By the reader itself, which withholds what the options withhold."""
     if isinstance(source, Text):
-        source = layout.head(layout.without_preamble(source))
+        source = layout.head(without_preamble(source))
         source = replace(source, separator=reading.separator or source.separator)
     if isinstance(source, Text) and not (reading.tabular or reading.withholds):
         baskets = unlisted(read_baskets(settle(source, reading)[0], reading).baskets, reading)

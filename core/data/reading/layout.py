@@ -19,8 +19,6 @@ ROWS = 300  # that evidence is taken from
 SAMPLE = 1 << 18  # characters, past which only a few rows are
 TITLE_ROWS = 20  # the most that may stand above a header
 
-_HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
-_REMARKS = re.compile(r"(?:# .*\n+)+")  # with the space, since `#tag` is an item
 _NO_VOTE = re.compile(r"[#%] |@[A-Z_]+=")
 _NUMBERS = re.compile(r"[0-9]+(?:[ \t]+[0-9]+)*")
 _HEADING = re.compile(
@@ -39,14 +37,6 @@ def is_heading(name: str) -> bool:
 def name_of(separator: str) -> str:
     names = {mark: f"{name}s" for name, mark in SEPARATORS.items()}
     return names.get(separator, repr(separator))
-
-
-def without_preamble(text: Text) -> Text:
-    """Past Excel's `sep=;` line, with its separator, or past comments above the data."""
-    if hint := _HINT.match(text.content, text.start):
-        return replace(text, start=hint.end(), separator=hint[1])
-    remarks = _REMARKS.match(text.content, text.start)
-    return text.after(len(remarks[0])) if remarks else text
 
 
 def head(text: Text, lines: int = ROWS + TITLE_ROWS + 1) -> Text:

@@ -13,12 +13,10 @@ from veilmine.core.data.dataset import Dataset
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reading.basket_file import read_baskets, settle
 from veilmine.core.data.reading.formats import open_source, side_table, table_in
-from veilmine.core.data.reading.layout import without_preamble
 from veilmine.core.data.reading.rest import at_rest
 from veilmine.core.data.reading.side_tables import SideTables
 from veilmine.core.data.reading.sources import expanded, is_piece, name_of
-from veilmine.core.data.reading.text import Text, load
-from veilmine.core.data.reading.vocabulary import tidy
+from veilmine.core.data.reading.text import Text
 from veilmine.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -227,19 +225,3 @@ def read_labels(path: str | os.PathLike[str], encoding: str | None = None) -> di
     from veilmine.core.data.reading.tables.labels import labels_in
 
     return labels_in(side_table(Path(path), Reading(encoding=encoding), lookup=True))
-
-
-def read_catalogue(path: str | os.PathLike[str], encoding: str | None = None) -> tuple[str, ...]:
-    """The distinct names in a file with one a line, in its order. `encoding` is the data's."""
-    text = without_preamble(load(Path(path), legacy=encoding))
-    lines = tidy(pl.Series(text.content[text.start :].split("\n")))
-    lines = lines.filter(lines != "")
-    for mark in ",;":  # a spreadsheet's empty columns
-        if len(lines) > 1 and lines.str.ends_with(mark).all():
-            lines = tidy(lines.str.strip_chars_end(mark))
-    # A spreadsheet puts quotes round a name that holds a comma.
-    inside = lines.str.extract(r'\A"((?:[^"]|"")*)"\z').str.replace_all('""', '"')
-    names = tidy(inside).fill_null(lines)
-    if not (names.str.contains(r"\d\.\d") & ~names.str.contains(r"\A\d+\.0\z")).any():
-        names = names.str.replace(r"\A(\d+)\.0\z", "$1")  # as in the data
-    return tuple(names.filter(names != "").unique(maintain_order=True))

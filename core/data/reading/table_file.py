@@ -24,7 +24,7 @@ from veilmine.core.data.reading.interning import Runs, interned
 from veilmine.core.data.reading.layout import TITLE_ROWS, trimmed
 from veilmine.core.data.reading.records import MARKS, Records, each_batch
 from veilmine.core.data.reading.tables.table import Cells, Coded, Table
-from veilmine.core.data.reading.text import Text
+from veilmine.core.data.reading.text import Text, without_preamble
 from veilmine.core.data.reading.vocabulary import Column, numbered, tidy
 from veilmine.core.names import tidy_name
 
@@ -36,7 +36,7 @@ class TableFile(Table):
 
     def __init__(self, text: Text, reading: Reading) -> None:
         self.reading, self.headed = reading, not reading.no_header
-        text = layout.without_preamble(text)
+        text = without_preamble(text)
         named = self.headed and _header_naming(text, reading)
         self.separator = named[0] if named else layout.separator_of(text, reading)
         rows = layout.first_rows(text, self.separator)

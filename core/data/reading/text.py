@@ -21,6 +21,8 @@ MAX_UNPACKED = 1 << 31  # bytes
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _UTF8_LINE = re.compile(r"^[\0-\t\v-\x7f]*+[^\n\udc80-\udcff]++$", re.MULTILINE)  # and not ASCII
 _VISIBLE = re.compile(r"\S")
+_HINT = re.compile(r'"?sep=([^\w"\n])"?[,;]*(?:\n|\Z)', re.IGNORECASE)
+_REMARKS = re.compile(r"(?:# .*\n+)+")  # with the space, since `#tag` is an item
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +80,14 @@ def load(path: Path, encoding: str | None = None, legacy: str | None = None) -> 
             raise _long_line(path, content.count("\n", 0, checked) + 1)
         checked = end + 1
     return Text(path, content, content.rfind("\n", 0, first.start()) + 1)
+
+
+def without_preamble(text: Text) -> Text:
+    """Past Excel's `sep=;` line, with its separator, or past comments above the data."""
+    if hint := _HINT.match(text.content, text.start):
+        return replace(text, start=hint.end(), separator=hint[1])
+    remarks = _REMARKS.match(text.content, text.start)
+    return text.after(len(remarks[0])) if remarks else text
 
 
 def _long_line(path: Path, line: int) -> InputError:

@@ -12,7 +12,8 @@ from support.reading import NAMES, saved, sets
 from veilmine.core.data import baskets as baskets_module
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reading import records
-from veilmine.core.data.reading.reader import read, read_catalogue, read_together
+from veilmine.core.data.reading.catalogue import read_catalogue
+from veilmine.core.data.reading.reader import read, read_together
 from veilmine.core.data.reading.writer import write
 from veilmine.core.errors import InputError
 from veilmine.core.options import parse
@@ -273,7 +274,7 @@ def test_public_sizes(public, name, given, sizes):
 
 def test_only_reading_and_writing_load_polars():
     code = (
-        "import sys, veilmine.core.data.options; assert 'numpy' not in sys.modules;"
+        "import sys, veilmine.core.data.reading.catalogue; assert 'numpy' not in sys.modules;"
         "from veilmine.core.data import partition, synthetic; assert 'polars' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -14,7 +14,8 @@ from support.commands import veilmine
 
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reading import reader, rest, writers
-from veilmine.core.data.reading.reader import read, read_catalogue
+from veilmine.core.data.reading.catalogue import read_catalogue
+from veilmine.core.data.reading.reader import read
 from veilmine.core.errors import InputError
 from veilmine.party.data import read_site
 
