@@ -177,7 +177,11 @@ def test_the_audit_log_never_understates_whichever_write_finds_the_disk_full(con
                 client.result(job)
             eventually((room.parent / job).exists)
             states[job] = audit.state(job)
-        assert {states[it.id] for it in client.jobs() if it.state == "done"} == {"shared", "done"}
+        # A write that fails after the last message races the coordinator's end of the job.
+        ended = {it.id for it in client.jobs() if it.state == "done"}
+    ended |= {it[0] for it in Audit(consortium.root / "north").jobs() if it[3] == "done"}
+    assert {"done"} <= {states[it] for it in ended} <= {"shared", "done"}
+    assert list(states.values())[-2] == "shared"  # its very last write failed
     audit.fail_unfinished()
     assert {it[3] for it in audit.jobs() if states[it[0]] == "shared"} == {"shared"}
     assert "Traceback" not in consortium.log("south")
