@@ -6,7 +6,7 @@ to a cap, which bounds the candidates that the joined row can hold. What that lo
 Who learns what: every member learns the noisy size of the join; how many items pass each party's
 noisy screening; and, for each level, each party's noisy histograms of row sizes, every
 candidate's noisy counts and their noisy mean loss. Where pairs are shortlisted, they learn whose
-screened count is within half a threshold of the joined one; the rough count of such an item with
+screened count is at most half a threshold over the joined one; the rough count of such an item with
 another of its party's is over all of that party's rows. Items go by shuffled position, and only
 the reported ones are named, at the end. A key may be at all parties, so their own measurements'
 costs add. Row counts are padded with noise. The back end says what else each role sees.
@@ -75,7 +75,7 @@ _UNEVEN = 0.5  # how far one candidate's loss strays from the mean loss, as a pa
 _TYPICAL = 2  # thresholds; caps are chosen for a count of this size
 _ROUNDED_AWAY = 0.1  # baskets of noise; nothing is worth cutting to get less
 _FEW_ITEMS = 24  # whose pairs need no shortlist
-_SLACK = 0.5  # thresholds by which unmatched rows may overstate a pair's rough count
+_SLACK = 0.5  # thresholds of unmatched rows, past which an item's pairs are counted in the join
 _BY_CHANCE = 0.2  # pairs for each item that noise alone may lift onto the shortlist
 _FALSE_FIND = 0.02  # the chance allowed at each length of reporting what no row holds
 _MOST_ERROR = 1 << 30  # more noise would drown any join, and would not fit in a word
@@ -99,12 +99,12 @@ async def mine(pool: JointPool, dataset: Dataset, job: Job, meter: Meter) -> Rel
     )
     with meter.phase("names"):
         itemsets = reported_only(release.itemsets)
-        tags = await oracle.places.open(pool, np.array(itemsets.names, np.int64))
+        tags = await oracle.tags(itemsets.names)
     return replace(release, itemsets=untagged(replace(itemsets, names=tags), pool.roster))
 
 
 class Capped:
-    """To the search, an item's name is its number in `places`."""
+    """To the search, an item's name is its shuffled position."""
 
     def __init__(
         self, pool: JointPool, join: Join, noise: Noise, baskets: Baskets, job: Job, rows: int
@@ -122,7 +122,7 @@ class Capped:
         self._supports: Floats = np.zeros(0)  # of the items, by their noisy counts
         self._unmatched: Ints = np.zeros(0, np.int64)  # about how many such rows hold each own item
         self._kept = Fraction(0)  # of the budget, for the sides
-        self.places = Positions(self._owners, [])
+        self._places = Positions(self._owners, [])
 
     @property
     def least(self) -> int:
@@ -133,7 +133,7 @@ class Capped:
         own, floor = await self._screen()
         self.floor = int((await pool.announce(math.ceil(floor))).max())
         shuffled = SecretRandom().sample(list(own), len(own))
-        places = self.places = await Positions.gather(pool, shuffled)
+        places = self._places = await Positions.gather(pool, shuffled)
         tags = list(map(str, range(len(places.names))))
         screened = np.array([round(own.get(it, 0)) for it in places.names], np.int64)
         if job.top_k:
@@ -167,15 +167,18 @@ class Capped:
         return {names[at]: found.counts[at] for at in best if found.counts[at] >= threshold}, floor
 
     async def identify(self, names: Sequence[str]) -> tuple[Sequence[str], Owners]:
-        tags = await self.places.open(self._pool, np.array(names, np.int64))
-        return identified(tags, self._pool.roster)
+        return identified(await self.tags(names), self._pool.roster)
+
+    async def tags(self, names: Sequence[str]) -> list[str]:
+        await self._pool.agree(" ".join(names).encode())  # each chose them in floating point
+        return await self._places.open(self._pool, np.array(names, np.int64))
 
     def number_items(self, names: Sequence[str]) -> None:
         check_top_k(self._job, len(names))
         places = list(map(int, names))
-        self._owners, self._supports = self.places.owners[places], self._supports[places]
+        self._owners, self._supports = self._places.owners[places], self._supports[places]
         self._unmatched = self._unmatched[places]
-        self._baskets = self._baskets.over([self.places.names[place] for place in places])
+        self._baskets = self._baskets.over([self._places.names[place] for place in places])
 
     async def frequent(self, candidates: Candidates) -> Frequent:
         length, quota = candidates.length, self._quota(candidates.length)
@@ -233,8 +236,7 @@ class Capped:
             kept = (1 - lost) ** 2
             choices.append((self._error(error, kept), caps, error, kept))
         blur, caps, error, kept = min(choices)
-        slack = int(_SLACK * self.least)
-        unjoined = await self._unjoined(pairs, slack)
+        unjoined = await self._unjoined(pairs)
         await self._pool.agree(repr(caps).encode() + np.packbits(unjoined).tobytes())
         totals = await join_counts(
             noise, self._join, self._baskets, self._owners, pairs, caps, quota - own, unjoined
@@ -243,17 +245,19 @@ class Capped:
         chance = error * noise.quantile(_BY_CHANCE * pairs.universe / len(pairs))
         if chance > self.least * kept:
             self._swamp(2)
-        least = self._least_with(np.where(totals > 2 * chance, totals - slack * unjoined, 0))
+        least = self._least_with(np.where((totals > 2 * chance) & ~unjoined, totals, 0))
         return np.flatnonzero(totals >= max(chance, (least - 0.5 - 1.5 * blur) * kept))
 
-    async def _unjoined(self, pairs: Pairs | SomePairs, slack: int) -> Bools:
-        """The pairs that one party's own rows overstate by `slack` at most. They need no product.
+    async def _unjoined(self, pairs: Pairs | SomePairs) -> Bools:
+        """One party's pairs with an item that few unmatched rows hold. They need no product.
 
-        No more unmatched rows hold a pair than hold either of its items.
+        Screening gives long rows less weight, so "few" is a guess, and such a pair's rough count
+        may be far too high.
         """
         if self._job.join == "outer":
             return np.zeros(len(pairs), bool)
-        is_close = await self._pool.total(1 * (self._unmatched > slack), 8) == 0
+        await self._pool.agree(repr(self._owners.tolist()).encode())
+        is_close = await self._pool.total(1 * (self._unmatched > _SLACK * self.least), 8) == 0
         items = pairs.pick(np.arange(len(pairs))).items
         owners = self._owners[items]
         return np.asarray((owners[:, 0] == owners[:, 1]) & is_close[items].any(axis=1))

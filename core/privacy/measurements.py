@@ -98,13 +98,14 @@ async def join_counts(
 ) -> Floats:
     """Counts across a join, in which each party cuts its part of a row at random to its cap.
 
-    An `unjoined` candidate is counted in all its owner's rows, which may be twice the join's.
+    An `unjoined` candidate is counted in all its owner's rows, up to the most that the join has.
     """
     if noise.index is not None:
         baskets = truncated(baskets, caps[noise.index])
     cap = most_held(sum(caps), candidates.length, len(candidates))
-    bits = _bits(join.most << bool(unjoined.any()), noise.error(cap, quota))
+    bits = _bits(join.most, noise.error(cap, quota))
     shares = count(baskets, candidates).astype(np.int64)
+    shares[unjoined] = shares[unjoined].clip(max=join.most)  # which adds no sensitivity
     if len(asked := np.flatnonzero(~unjoined)):
         listed = candidates.pick(asked) if unjoined.any() else candidates
         shares[asked] = await _shares(noise, join, baskets, owners, listed, shares[asked], bits)

@@ -40,6 +40,7 @@ async def sharpen(
     """Better counts and errors for the itemsets of `asked`, end to end."""
     itemsets = np.concatenate([as_patterns(it.items) for it in asked])
     counts, errors = np.concatenate([[it.counts, it.errors] for it in asked], axis=1)
+    await pool.agree(repr(itemsets.tolist()).encode())
     # One member does the algebra, since its rounding may differ from machine to machine.
     leads = pool.index is None or pool.parties == 1
     shape = (min(_DIRECTIONS, len(itemsets)) + 1, len(itemsets) + 1)

@@ -98,6 +98,7 @@ async def find_items(
     found = await measure(parents, size, replace(goal, quota=goal.quota * _LAST_QUOTA))
     floor = naming_floor(clipper, found.calibration, 2 * size)
     passed = np.flatnonzero(found.counts > floor)
+    await pool.agree(repr(passed.tolist()).encode())  # each member chose them in floating point
     own = dict(zip(parents.tolist(), baskets.names, strict=True))
     names = await open_names(
         partial(_either, pool), [own.get(node, "") for node in passed.tolist()]

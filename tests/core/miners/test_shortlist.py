@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from support.network import Network
+from support.network import MEMBER, Network
 from support.reference import released
 
+import veilmine
 from veilmine.core.miners import private_vertical
+from veilmine.core.mining.search import Frequent
 
 pytestmark = pytest.mark.usefixtures("seeded")
 FREQUENT = {"cd", "cx", "dx", "ay", "az", "by", "bz"}
@@ -47,7 +49,7 @@ def rough(monkeypatch):
 
 @pytest.mark.parametrize("untrusted", [False, True])
 @pytest.mark.parametrize(("strays", "own_pairs"), [(400, 9), (500, 8), (4000, 8)])
-def test_unmatched_rows_overstate_no_pair_by_over_half_the_threshold(
+def test_a_pair_of_items_that_many_unmatched_rows_hold_is_counted_in_the_join(
     rough, untrusted, strays, own_pairs
 ):
     found = mined(strays, min_count=900, untrusted_coordinator=untrusted)
@@ -57,11 +59,43 @@ def test_unmatched_rows_overstate_no_pair_by_over_half_the_threshold(
     assert found["cd"] == pytest.approx(2000, abs=30)
 
 
-def test_a_pair_that_only_unmatched_rows_hold_takes_no_place_in_the_top_k(rough, monkeypatch):
+@pytest.fixture
+def unnoticed(monkeypatch):
+    """As when the unmatched rows are so long that screening gives them no weight."""
+    monkeypatch.setattr(private_vertical, "_SLACK", 1000)
+
+
+def test_a_pair_that_only_unmatched_rows_hold_takes_no_place_in_the_top_k(
+    rough, unnoticed, monkeypatch
+):
     monkeypatch.setattr(private_vertical, "predicted_kth_count", lambda *_: 900)
-    found = mined(300, top_k=14)
+    found = mined(4000, top_k=14)
     assert rough.unjoined == {9}
     assert {it for it in found if len(it) == 2} == FREQUENT
+
+
+@pytest.mark.parametrize("untrusted", [False, True])
+def test_more_unmatched_rows_than_a_word_holds_lose_no_pair(rough, unnoticed, untrusted):
+    found = mined(20_000, "cd", min_count=900, untrusted_coordinator=untrusted)
+    assert rough.unjoined == {9}
+    assert found["cd"] == pytest.approx(2000, abs=30)
+
+
+@pytest.mark.parametrize("odd_one", [0, 1, 2])
+@pytest.mark.parametrize("longest", [1, 2])
+def test_a_member_that_rounds_an_item_away_is_not_called_a_cheat(odd_one, longest, monkeypatch):
+    """The next sum has no noise: it opens the items' names, or which need no product."""
+    measure = private_vertical.Capped._measure
+
+    async def rounded(self, items, quota):
+        found = await measure(self, items, quota)
+        if MEMBER.get() == odd_one:
+            return Frequent(found.numbers[:-1], found.counts[:-1], found.errors[:-1])
+        return found
+
+    monkeypatch.setattr(private_vertical.Capped, "_measure", rounded)
+    with pytest.raises(veilmine.JobError, match="disagree on a measurement"):
+        mined(0, min_count=900, max_length=longest)
 
 
 def test_an_unmatched_row_is_cut_to_its_partys_cap(rough):
