@@ -13,11 +13,11 @@ Floats: TypeAlias = NDArray[np.float64]
 S = TypeVar("S", bound=np.generic)
 
 
-def offsets_of(lengths: Ints) -> Ints:
+def offsets_of(lengths: Ints | Bools, dtype: type[np.signedinteger[Any]] = np.int64) -> Ints:
     """Where runs of these lengths start when laid end to end, and where the last one stops."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
+    offsets = np.zeros(len(lengths) + 1, dtype)
+    offsets[1:] = lengths  # `cumsum` would widen them into a copy
+    return np.cumsum(offsets, dtype=dtype, out=offsets)
 
 
 def keep_entries(offsets: Ints, entries: Ints, keep: Bools) -> tuple[Ints, Ints]:
@@ -25,8 +25,7 @@ def keep_entries(offsets: Ints, entries: Ints, keep: Bools) -> tuple[Ints, Ints]
 
     It has no short cut for keeping all: its time would show whether one record loses an item.
     """
-    before = np.zeros(len(keep) + 1, np.int32 if len(keep) < 2**31 else np.int64)
-    np.cumsum(keep, out=before[1:])
+    before = offsets_of(keep, np.int32 if len(keep) < 2**31 else np.int64)
     return before.take(offsets).astype(np.int64), entries.compress(keep)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from veilmine.core.arrays import Bools, Ints, keep_entries, offsets_of, ranges
+from veilmine.core.arrays import Bools, Ints, offsets_of, ranges
 from veilmine.core.data.baskets import Baskets
 from veilmine.core.data.options import Reading
 from veilmine.core.data.reading.evidence import NO, YES
@@ -31,8 +31,8 @@ def plain(values: pl.Series, codes: Ints) -> Baskets:
     rows, width = codes.shape
     if width > 1:
         return Baskets.from_runs(values.to_list(), np.full(rows, width), codes.ravel())
-    items = codes[:, 0]
-    return Baskets(values.to_list(), *keep_entries(np.arange(rows + 1), items, items >= 0))
+    has_item = codes[:, 0] >= 0
+    return Baskets(values.to_list(), offsets_of(has_item), codes[:, 0][has_item])
 
 
 def unlisted(rows: Baskets, reading: Reading) -> Baskets:
