@@ -26,8 +26,8 @@ from veilmine.protos.wire_pb2 import Rule, Trailer
 
 COORDINATOR = "The coordinator"  # as a party's peer
 EXHAUSTED = (
-    "stopped the job at its limit on time or memory. Raise the threshold, set max_length, or ask "
-    "its operator for more"
+    "stopped the job, most likely at its limit on time or memory. Raise the threshold, set "
+    "max_length, or ask its operator for more"
 )
 
 _CODES = [

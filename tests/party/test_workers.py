@@ -13,7 +13,7 @@ from veilmine.party.ledger import Ledger
 
 PAIR = JOB | {"members": "north,south"}
 PRIVATE = {"members": "north,south", "epsilon": 3, "min_count": 10, "catalogue": list("abc")}
-EXHAUSTED = "stopped the job at its limit on time or memory"
+EXHAUSTED = "stopped the job, most likely at its limit on time or memory"
 
 # Each job writes down some draws of every generator, and then does as the file `fault` says.
 FAULTS = """
