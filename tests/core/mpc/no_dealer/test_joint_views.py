@@ -87,6 +87,20 @@ def test_inputs_with_the_same_release_give_the_same_shape_and_uniform_bytes(seed
         assert view.uneven_letters() == view.uneven_shares() == set()
 
 
+def test_a_top_k_shows_nothing_of_totals_under_its_last_step(seeded):
+    """The steps are 80 and 53. No threshold of the job's own keeps the totals back."""
+
+    def top(total):
+        job = clinics(3, lambda n: total * (n % 9 == 0)).but(min_count=None, top_k=1)
+        return record(seeded, job)
+
+    none, under, over = map(top, (0, 52, 53))
+    assert none.release == under.release == over.release == (120, {frozenset(["common"]): 60})
+    for party in range(3):
+        assert none.view(party).shape() == under.view(party).shape() != over.view(party).shape()
+        assert under.view(party).uneven_letters() == under.view(party).uneven_shares() == set()
+
+
 def test_a_protocol_that_opens_totals_changes_the_shape(seeded):
     one, other = (it.but(protocol="sum") for it in (THREE_CLINICS, OTHER[THREE_CLINICS]))
     assert record(seeded, one).view(0).shape() != record(seeded, other).view(0).shape()
