@@ -63,10 +63,14 @@ class NoisyLevel:
         Their noise is independent, but a candidate that lost more to one cap does so to another.
         """
         known = np.isfinite(self.errors[rows])
-        expected = np.where(known, self.counts[rows], found.counts)
-        noise, bias = float(found.calibration.error(0)), found.calibration.bias(expected)
-        old_noise, old_errors = self.noise[rows], np.where(known, self.errors[rows], 0)
-        old_bias = _bias(old_errors, old_noise)
+        old, old_noise = self.counts[rows], self.noise[rows]
+        noise = float(found.calibration.error(0))
+        # Capping errs by a part of the true count, which noise may have put far under the old one.
+        pull = np.where(known, old_noise**2 / (old_noise**2 + noise**2), 1)
+        expected = old + pull * (found.counts - old)
+        old_bias = _bias(np.where(known, self.errors[rows], 0), old_noise)
+        old_bias *= (expected / old.clip(min=1)).clip(0, 1)
+        bias = found.calibration.bias(expected)
         gap = old_bias - bias
         gain = (old_noise**2 + old_bias * gap) / (old_noise**2 + noise**2 + gap**2)
         gain = np.where(known, gain.clip(0, 1), 1)

@@ -65,6 +65,8 @@ _IN_PLAY = 2.8
 _CLOSE = 1.6
 _EXTENDED = 0.2  # an itemset that is barely frequent seldom has frequent supersets
 
+_FALSE_CLEAR = 0.05  # the chance that noise alone makes a clear case of any candidate of a length
+
 # The top k of one length are held to a cutoff that noise alone would lift only a few over. If more
 # than a few miss it, the run says so. Unless most clear it, those that miss it are left out.
 _MOSTLY, _FEW = 0.75, 0.05
@@ -167,7 +169,7 @@ class _Sieve:
             numbers = await self._look_at_pairs(candidates, items)
         else:  # these are few enough to be measured along with the close calls so far
             self._levels.append(NoisyLevel.unknown(items, least))
-            await self._measure(self._within(_CLOSE), self._goal(_LONGER_QUOTA, least, 2 * _ENOUGH))
+            await self._measure(self._close_calls(), self._goal(_LONGER_QUOTA, least, 2 * _ENOUGH))
         return self._extended(numbers[self._drop_hopeless()])
 
     async def count_sides(self) -> int:
@@ -190,11 +192,11 @@ class _Sieve:
         self._expected = 0
         if not self._bases:
             await self._sharpen_clear_cases(_CLEAR_QUOTA)
-        calls = sum(map(len, self._within(_CLOSE)))
+        calls = sum(map(len, self._close_calls()))
         # Halving the budget doubles Laplace noise, which a narrower second look cannot make up.
         once = self._noise.accountant.pure and not self._bases
         for quota in [Fraction(1)] if once else [Fraction(1, 2), Fraction(1)]:
-            if not any(map(len, close := self._within(_CLOSE))):
+            if not any(map(len, close := self._close_calls())):
                 await self._sharpen_clear_cases(quota)
             elif self._bases and not self._clipper.by_person:
                 await self._project(self._bases, quota)
@@ -225,9 +227,15 @@ class _Sieve:
     def _goal(self, quota: Fraction, least: float | None, clearance: float = np.inf) -> Goal:
         return Goal(self._noise.accountant.left * quota, least, clearance)
 
-    def _within(self, errors: float) -> list[Ints]:
+    def _close_calls(self) -> list[Ints]:
         least = self._least()
-        return self._asked([abs(it.margins(least)) < errors for it in self._levels])
+        return self._asked([self._is_close(it, least) for it in self._levels])
+
+    def _is_close(self, level: NoisyLevel, least: float) -> Bools:
+        """Near the threshold, or no higher than noise alone lifts one of so many candidates."""
+        margins = level.margins(least)
+        by_chance = level.noise * self._noise.quantile(_FALSE_CLEAR / max(level.tried, 1))
+        return (margins > -_CLOSE) & ((margins < _CLOSE) | (level.counts < by_chance))
 
     def _asked(self, chosen: list[Bools]) -> list[Ints]:
         """With sides, an item is worth another look only if it may be in a rule."""
@@ -274,7 +282,7 @@ class _Sieve:
     async def _look_again(self, least: float, clearance: float = _ROUGH) -> None:
         """After a very rough look, much of what passed is noise. Thin that out."""
         level = self._levels[-1]
-        rows = np.flatnonzero(abs(level.margins(least)) < _CLOSE)
+        rows = np.flatnonzero(self._is_close(level, least))
         if len(rows) and np.median(level.errors[rows]) * clearance > least:
             earlier = [rows[:0]] * (len(self._levels) - 1)
             await self._measure([*earlier, rows], self._goal(_AGAIN_QUOTA, least))

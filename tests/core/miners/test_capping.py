@@ -97,7 +97,7 @@ def test_shaped_noise_is_more_accurate_on_clusters(monkeypatch):
     job = {"min_count": 150, "epsilon": 3, "catalogue": names, "no_rules": True}
 
     def error():
-        found = [it for _ in range(3) for it in itemsets_of(veilmine.mine(rows, **job)).items()]
+        found = [it for _ in range(12) for it in itemsets_of(veilmine.mine(rows, **job)).items()]
         return np.std([count - true.get(items, 0) for items, count in found])
 
     shaped = error()

@@ -17,7 +17,14 @@ from veilmine.core.data.options import Reading
 from veilmine.core.data.reading.reader import read
 from veilmine.core.data.synthetic import SHOP_ITEMS, shop
 from veilmine.core.miners.sieve import hashed_items
-from veilmine.core.miners.sieve.clipper import AdaptiveClipper, bin_edges, without_false_tail
+from veilmine.core.miners.sieve.clipper import (
+    AdaptiveClipper,
+    Calibration,
+    Measurement,
+    bin_edges,
+    without_false_tail,
+)
+from veilmine.core.miners.sieve.levels import NoisyLevel
 from veilmine.core.privacy import samplers
 from veilmine.core.privacy.accountant import Accountant, largest_rho
 from veilmine.core.privacy.noise import UNIT, Noise
@@ -45,6 +52,26 @@ def test_sparse_data(mine, wanted, options):
     result = mine(SHOP, epsilon=2, **wanted, **options)
     assert f_score(itemsets_of(result), itemsets_of(veilmine.mine(SHOP, **wanted))) > 0.85
     assert len(result.itemsets) == wanted.get("top_k", len(result.itemsets))
+
+
+def test_noise_makes_no_frequent_pair_of_items_that_seldom_meet():
+    """Of 45,000 pairs, Laplace noise lifts dozens well past the threshold at the first look."""
+    rng, names = np.random.default_rng(5), [f"i{it}" for it in range(300)]
+    baskets = [[names[it] for it in rng.choice(300, 8, replace=False)] for _ in range(30_000)]
+    for _ in range(3):
+        result = veilmine.mine(baskets, min_count=400, epsilon=1.5, delta=0, catalogue=names)
+        assert sorted(it.items for it in result.itemsets) == sorted((it,) for it in names)
+
+
+def test_a_second_look_that_contradicts_the_first_is_not_ignored():
+    """It loses more to its cap, which counts for little if the true count is small."""
+    first, second = (Calibration(1, Fraction(1), 1, 400, stray) for stray in (0.25, 0.35))
+    level = NoisyLevel.of(np.array([[0, 1]]), Measurement(np.array([3400.0]), first))
+    level.update(np.array([0]), Measurement(np.array([0.0]), second))
+    old = np.linspace(0, 1, 1001)  # the first one's weight, tried for a true count at their mean
+    errors = np.hypot(400 * np.hypot(old, 1 - old), 1700 * (0.25 * old + 0.35 * (1 - old)))
+    assert level.counts[0] == pytest.approx(3400 * old[errors.argmin()], abs=4)
+    assert level.errors[0] == pytest.approx(errors.min())
 
 
 def test_intervals_cover_the_truth():
