@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,9 @@ pytest_plugins = ["support.plugins", "support.randomness"]
 
 # Thousands of tests read a file that they have only just finished. The tests of the wait undo this.
 os.environ["VEILMINE_QUIET_SECONDS"] = "0"
+
+# A shell's background job ignores Ctrl-C, and so would every command that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 PUBLIC_DATA = Path(os.environ.get("VEILMINE_DATA", ROOT.parent / "shared" / "data"))
 

@@ -22,7 +22,6 @@ def test_ctrl_c_does_not_wait_for_the_solver(monkeypatch):
         release.wait(60)
 
     monkeypatch.setattr(programs, "milp", deaf)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             program().solve(60)
@@ -30,7 +29,6 @@ def test_ctrl_c_does_not_wait_for_the_solver(monkeypatch):
         assert solvers[0].is_alive() and solvers[0].daemon
     finally:
         release.set()
-        signal.signal(signal.SIGINT, before)
 
 
 def test_the_solver_s_failure_reaches_the_caller(monkeypatch):
